@@ -1,0 +1,45 @@
+"""How labels spread."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from amble.config.section import Section
+
+
+class AdsorptionSettings(Section):
+    """Label propagation by Adsorption."""
+
+    method: Literal["averaging", "walks", "linear", "mad"] = Field(
+        "averaging", description="Three forms of Adsorption that agree, and Modified Adsorption."
+    )
+    probabilities: Literal["auto", "shadow", "entropy", "fixed"] = Field(
+        "auto", description="The rule by which a vertex injects, continues or abandons."
+    )
+    shadow_weight: float = Field(1, gt=0, description="`shadow`: the weight of a seed's shadow.")
+    inject: float = Field(0.5, gt=0, le=1, description="`fixed`: a seed's chance to inject.")
+    abandon: float = Field(0.2, ge=0, lt=1, description="`fixed`: every vertex's chance to abandon.")
+    mu: tuple[float, float, float] = Field(
+        (1, 0.01, 0.01), description="`mad`: the weights of seeds, neighbours and the dummy label."
+    )
+    rounds: int = Field(200, ge=1, le=100_000, description="The most rounds, or steps of a walk.")
+    tolerance: float = Field(
+        1e-4, ge=0, description="Stop once no vertex's labels move by this share of their mass."
+    )
+    walks: int = Field(1000, ge=1, le=1_000_000, description="`walks`: walks from each vertex.")
+    top_k: int = Field(10, ge=1, description="Labels published per vertex.")
+    threshold: float = Field(
+        0.002,
+        ge=0,
+        lt=1,
+        description="With over 128 labels, a round drops those under this share of a vertex's mass.",
+    )
+    mass_floor: float = Field(1e-12, gt=0, lt=1, description="Under this mass, the label is null.")
+
+    @model_validator(mode="after")
+    def _sound(self) -> Self:
+        if self.probabilities == "fixed" and self.inject + self.abandon > 1:
+            raise ValueError("inject and abandon add up to more than 1")
+        if min(self.mu) <= 0:
+            raise ValueError("every mu must be above 0")
+        return self

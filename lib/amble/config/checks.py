@@ -1,0 +1,29 @@
+"""What has to hold before a date is published."""
+
+from pydantic import Field
+
+from amble.config.section import Section
+
+
+class CheckSettings(Section):
+    """Checks before publishing. Null switches one off, and `--force` overrides them all."""
+
+    max_shrink: float | None = Field(
+        0.25, ge=0, le=1, description="The share of the parent's vertices or rows that may go."
+    )
+    max_growth: float | None = Field(
+        2, ge=0, description="The most growth in those counts, as a share of the parent's."
+    )
+    min_spread: float | None = Field(
+        1e-4, ge=0, le=1, description="The least variance of the vectors over their mean square."
+    )
+    max_drift: float | None = Field(
+        0.7, ge=0, description="The most mean cosine distance from the parent's aligned vectors."
+    )
+    min_coverage: float | None = Field(
+        None, ge=0, le=1, description="The least share of vertices with a label."
+    )
+    max_coverage_drop: float | None = Field(
+        0.25, ge=0, le=1, description="How far that share may fall below the parent's."
+    )
+    floors: dict[str, float] = Field({}, description="The least value of any row of `metrics`.")

@@ -1,0 +1,143 @@
+"""From a pipeline file and `--set` overrides to a `Config`."""
+
+import copy
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from amble.config.pipeline import Config
+from amble.errors import InputError
+
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 16
+MAX_VALUES = 20_000
+
+
+def load(
+    source: str | os.PathLike[str] | Mapping[str, Any], overrides: Sequence[str] = ()
+) -> Config:
+    """Read a pipeline file, or take its content as a mapping, and apply `key=value` overrides.
+
+    A relative path in a file starts at the file's folder, and any other at the current one.
+    """
+    if isinstance(source, Mapping):
+        values = copy.deepcopy(dict(source))
+    else:
+        values = _read(Path(source))
+        _anchor(values, Path(source).absolute().parent)
+    for override in overrides:
+        _assign(values, override)
+    _anchor(values, Path.cwd())
+    return Config.parse(values)
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which YAML would silently keep the last."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"'{key.value}' is repeated", key.start_mark)
+            seen.add(str(key.value))
+        return node
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES // 1024} KiB for a pipeline file")
+    values = _parse(content, str(path))
+    if not isinstance(values, dict):
+        raise InputError(f"{path} must hold keys such as input and output")
+    return values
+
+
+def _parse(content: str | bytes, origin: str) -> Any:
+    try:
+        depth = 0
+        for event in yaml.parse(content, _Loader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise InputError(f"{origin} is nested past the limit of {MAX_DEPTH} levels")
+        _count(yaml.compose(content, _Loader), origin)
+        return yaml.load(content, _Loader)
+    except yaml.MarkedYAMLError as error:
+        # The error's own text quotes the line, which may hold a password.
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{origin}, line {line}: {error.problem}") from None
+    except yaml.YAMLError:
+        raise InputError(f"{origin} is not UTF-8 text") from None
+
+
+def _count(root: yaml.Node | None, origin: str) -> None:
+    """Aliases can make a small file stand for a huge or endless tree."""
+    pending: list[Any] = [root]
+    for _ in range(MAX_VALUES):
+        node = pending.pop()
+        if isinstance(node, yaml.SequenceNode):
+            pending += node.value
+        elif isinstance(node, yaml.MappingNode):
+            pending += [value for _, value in node.value]
+        if not pending:
+            return
+    raise InputError(f"{origin} is over the limit of {MAX_VALUES:,} values")
+
+
+def _assign(values: dict[str, Any], override: str) -> None:
+    key, equals, text = override.partition("=")
+    if not equals:
+        raise InputError(f"--set takes key=value, not '{override}'")
+    # The keys of these mappings have dots of their own.
+    verbatim = key.startswith(("spark.conf.", "checks.floors."))
+    *parents, last = key.strip().split(".", 2 if verbatim else -1)
+    for depth, name in enumerate(parents):
+        child = values.get(name)
+        if isinstance(child, list) and len(child) == 1:
+            (child,) = child
+        if child is None:
+            child = {}
+        elif isinstance(child, str) and parents[0] == "input":
+            child = {"path": child}
+        elif not isinstance(child, dict):
+            raise InputError(f"--set {key}: {'.'.join(parents[: depth + 1])} has no keys to set")
+        values[name] = child
+        values = child
+    literal = key.startswith("spark.conf.") or last in ("path", "sql", "separator", "output")
+    values[last] = text if literal else _parse(text, f"--set {key}")
+
+
+def _anchor(values: dict[str, Any], folder: Path) -> None:
+    for holder, key in _places(values):
+        path = holder[key]
+        if isinstance(path, os.PathLike):
+            path = holder[key] = os.fspath(path)
+        if isinstance(path, str) and path and ":/" not in path:
+            holder[key] = os.path.normpath(folder / Path(path).expanduser())
+
+
+def _places(values: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
+    """Every (container, key) at which a path may stand."""
+    yield from ((values, key) for key in ("output", "work") if key in values)
+    if isinstance(spark := values.get("spark"), dict) and "graphframes_jar" in spark:
+        yield spark, "graphframes_jar"
+    inputs = values.get("input")
+    if not isinstance(inputs, dict):
+        return
+    for name in inputs.keys() - {"bad_rows"}:
+        listed = isinstance(inputs[name], list)
+        holder = inputs[name] if listed else inputs
+        for key in range(len(holder)) if listed else [name]:
+            if isinstance(holder[key], dict) and "path" in holder[key]:
+                yield holder[key], "path"
+            else:
+                yield holder, key

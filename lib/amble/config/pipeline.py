@@ -1,0 +1,69 @@
+"""The whole of a pipeline file."""
+
+from typing import Literal, Self
+
+from pydantic import ByteSize, Field, model_validator
+
+from amble.config.adsorption import AdsorptionSettings
+from amble.config.airflow import AirflowSettings
+from amble.config.checks import CheckSettings
+from amble.config.embedding import EmbeddingSettings
+from amble.config.evaluate import EvaluateSettings
+from amble.config.friends import ClusterSettings, FriendSettings, NeighborSettings
+from amble.config.graph import GraphSettings, WalkSettings
+from amble.config.inputs import Inputs
+from amble.config.recommend import RecommendSettings
+from amble.config.section import Section
+from amble.config.spark import SparkSettings
+
+
+class Settings(Section):
+    """Everything that shapes a result, wherever the data comes from and goes."""
+
+    seed: int = Field(0, ge=0, lt=2**63, description="The source of all randomness.")
+    plan: Literal["auto", "replicated", "partitioned"] = Field(
+        "auto", description="One shard or many. `auto` chooses for each stage, by memory."
+    )
+    shards: int | None = Field(
+        None, ge=2, le=4096, description="Shards of the `partitioned` plan; by default, by memory."
+    )
+    memory: ByteSize | None = Field(
+        None,
+        description="What one Python process may use, such as `8GiB`. By default, 70% of this "
+        "machine in local mode, and what Spark grants an executor's Python on a cluster.",
+    )
+    graph: GraphSettings = GraphSettings()
+    walks: WalkSettings = WalkSettings()
+    embedding: EmbeddingSettings = EmbeddingSettings()
+    adsorption: AdsorptionSettings = AdsorptionSettings()
+    recommend: RecommendSettings = RecommendSettings()
+    neighbors: NeighborSettings = NeighborSettings()
+    clusters: ClusterSettings = ClusterSettings()
+    friends: FriendSettings = FriendSettings()
+    evaluate: EvaluateSettings = EvaluateSettings()
+
+    @model_validator(mode="after")
+    def _bias_has_a_use(self) -> Self:
+        biased = (self.walks.p, self.walks.q) != (1, 1)
+        if biased and self.embedding.method not in ("node2vec", "auto"):
+            raise ValueError("walks.p and walks.q need embedding.method: node2vec")
+        return self
+
+
+class Config(Settings):
+    """A pipeline: settings, with their input and output."""
+
+    input: Inputs
+    output: str = Field(min_length=1, description="The folder of the published tables.")
+    work: str | None = Field(
+        None, description="Shared storage for work files; by default, `_amble/work` in the output."
+    )
+    spark: SparkSettings = SparkSettings()
+    checks: CheckSettings = CheckSettings()
+    airflow: AirflowSettings = AirflowSettings()
+
+    @model_validator(mode="after")
+    def _has_input(self) -> Self:
+        if not self.input.edges and (self.input.seeds or not self.input.interactions):
+            raise ValueError("input.edges is missing")
+        return self

@@ -1,0 +1,41 @@
+"""What every section of the settings shares: strictness, and errors in plain words."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from amble.errors import InputError
+
+
+class Section(BaseModel):
+    """Frozen settings that refuse an unknown key and suggest the nearest one."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        if values is None:  # YAML's reading of a section with nothing under it
+            return {}
+        for key in values if isinstance(values, Mapping) else ():
+            if key not in cls.model_fields:
+                (nearest,) = difflib.get_close_matches(str(key), cls.model_fields, 1, cutoff=0)
+                raise ValueError(f"unknown key '{key}'; did you mean '{nearest}'?")
+        return values
+
+    @classmethod
+    def parse(cls, values: Any) -> Self:
+        """Validate `values`, or raise an `InputError` with a line for each mistake."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError("\n".join(map(_explain, error.errors()))) from None
+
+
+def _explain(error: Mapping[str, Any]) -> str:
+    place = ".".join(map(str, error["loc"])) or "settings"
+    return f"{place}: {error['msg'].removeprefix('Value error, ')}"

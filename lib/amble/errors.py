@@ -1,0 +1,33 @@
+"""The failures that amble explains in words, each with its exit code."""
+
+import re
+
+_URL_PASSWORD = re.compile(r"(?<=://)[^/\s@:]+:[^\s@]+@")
+_NAMED_SECRET = re.compile(
+    r"""([\w.-]*(?:password|passwd|pwd|secret|token|credential|signature|sig\b|[._-]key\b|accesskey)
+        [\w.-]*['"]?\s*[=:]\s*['"]?)[^\s&;,'"]+""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+class AmbleError(Exception):
+    """A failure that a retry may cure, such as another run holding the date."""
+
+    exit_code = 1
+
+
+class InputError(AmbleError, ValueError):
+    """Bad settings or bad input: the user has to change something."""
+
+    exit_code = 2
+
+
+class CheckError(AmbleError):
+    """A quality check refused to publish."""
+
+    exit_code = 3
+
+
+def redact(text: str) -> str:
+    """Hide the passwords in URLs and the values of settings that are named like secrets."""
+    return _NAMED_SECRET.sub(r"\1***", _URL_PASSWORD.sub("***@", text))

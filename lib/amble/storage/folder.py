@@ -1,0 +1,142 @@
+"""A folder on a local disk or an object store, which Spark and Python can both reach."""
+
+import contextlib
+import json
+import os
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from pyarrow import ArrowInvalid, NativeFile, fs
+
+from amble.errors import InputError
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A place for files. It can be pickled into a task, credentials included.
+
+    `uri` is its name for Spark, and `path` its name in pyarrow's `system`.
+    """
+
+    uri: str
+    path: str
+    system: fs.FileSystem = field(repr=False, compare=False)
+
+    @classmethod
+    def at(cls, location: str | os.PathLike[str], spark_conf: Mapping[str, Any] = {}) -> Self:
+        """Open a path or URI. S3 takes its endpoint and keys from Spark's `fs.s3a` properties."""
+        uri = os.fspath(location)
+        scheme, separator, rest = uri.partition(":/")
+        if not separator or scheme == "file":
+            path = os.path.normpath(Path("/" + rest.lstrip("/") if separator else uri).absolute())
+            return cls(f"file://{path}", path, fs.LocalFileSystem())
+        uri = uri.rstrip("/")
+        if scheme in ("s3", "s3a", "s3n"):
+            if "@" in rest.split("/")[1]:
+                raise InputError("give S3 keys in Spark's fs.s3a properties, not in the URL")
+            return cls(uri, rest.strip("/"), _s3(spark_conf))
+        try:
+            system, path = fs.FileSystem.from_uri(uri)
+        except ArrowInvalid:
+            raise InputError(f"cannot use {uri}: pyarrow has no {scheme} file system") from None
+        return cls(uri, path, system)
+
+    def __truediv__(self, name: str) -> Self:
+        return replace(self, uri=f"{self.uri}/{name}", path=f"{self.path}/{name}")
+
+    def __str__(self) -> str:
+        return self.path if self.is_local else self.uri
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.system, fs.LocalFileSystem)
+
+    def fresh(self, prefix: str) -> Self:
+        """A subfolder that nothing has used."""
+        return self / f"{prefix}-{uuid.uuid4().hex[:12]}"
+
+    def exists(self, name: str) -> bool:
+        return self.system.get_file_info(f"{self.path}/{name}").type != fs.FileType.NotFound
+
+    def names(self) -> list[str]:
+        """The files and folders directly inside, sorted."""
+        selector = fs.FileSelector(self.path, allow_not_found=True)
+        return sorted(info.base_name for info in self.system.get_file_info(selector))
+
+    def sizes(self) -> dict[str, int]:
+        """The bytes of every file at any depth, by relative name."""
+        selector = fs.FileSelector(self.path, allow_not_found=True, recursive=True)
+        found = self.system.get_file_info(selector)
+        return dict(sorted((i.path[len(self.path) + 1 :], i.size) for i in found if i.is_file))
+
+    def open(self, name: str) -> NativeFile:
+        return self.system.open_input_file(f"{self.path}/{name}")
+
+    def create(self, name: str) -> NativeFile:
+        """Start a file, and any folder that it needs."""
+        return self.system.open_output_stream(self._prepared(name), compression=None)
+
+    def read_json(self, name: str) -> Any:
+        """A JSON file's content, or None if there is no such file."""
+        try:
+            with self.open(name) as file:
+                return json.loads(file.read())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def write_json(self, name: str, content: Any) -> None:
+        """Write a JSON file that no reader can see half of."""
+        # An object store shows an object only once it is whole.
+        draft = f".{uuid.uuid4().hex}.tmp" if self.is_local else name
+        try:
+            with self.create(draft) as file:
+                file.write(json.dumps(content, indent=2, ensure_ascii=False).encode() + b"\n")
+            if draft != name:
+                self.move(draft, self, name)
+        except OSError:
+            if draft != name:
+                self.delete(draft)
+            raise
+
+    def copy(self, name: str, target: "Folder", new_name: str) -> None:
+        if self.system.type_name == target.system.type_name:
+            self.system.copy_file(f"{self.path}/{name}", target._prepared(new_name))
+        else:
+            with self.open(name) as source, target.create(new_name) as sink:
+                sink.upload(source)
+
+    def move(self, name: str, target: "Folder", new_name: str) -> None:
+        """Move a file within one file system."""
+        self.system.move(f"{self.path}/{name}", target._prepared(new_name))
+
+    def delete(self, name: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            self.system.delete_file(f"{self.path}/{name}")
+
+    def remove(self) -> None:
+        """Delete the folder and all that it holds."""
+        with contextlib.suppress(FileNotFoundError):
+            self.system.delete_dir(self.path)
+
+    def _prepared(self, name: str) -> str:
+        path = f"{self.path}/{name}"
+        if self.is_local:
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+
+def _s3(spark_conf: Mapping[str, Any]) -> fs.S3FileSystem:
+    def setting(name: str) -> Any:
+        return spark_conf.get(f"spark.hadoop.fs.s3a.{name}")
+
+    return fs.S3FileSystem(
+        access_key=setting("access.key"),
+        secret_key=setting("secret.key"),
+        session_token=setting("session.token"),
+        region=setting("endpoint.region"),
+        endpoint_override=setting("endpoint"),
+        scheme="http" if str(setting("connection.ssl.enabled")).lower() == "false" else "https",
+    )
