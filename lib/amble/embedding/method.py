@@ -1,0 +1,56 @@
+"""What an embedding method is given and gives back.
+
+A method is one module in `amble.embedding.methods`, named like its setting with `_` for `-`.
+"""
+
+import importlib
+from dataclasses import dataclass, field
+from typing import Any, Protocol, cast
+
+from amble.config import Settings
+from amble.graph import Operator, Size
+from amble.tasks import Block
+from amble.walks import Corpus
+
+
+@dataclass(frozen=True)
+class Training:
+    """The settings; the walks, for a walking method; and the parent's model, if it is of use.
+
+    `parent` is a block of (found, model), with zeros for the vertices that are new.
+    """
+
+    settings: Settings
+    corpus: Corpus | None = None
+    parent: Block | None = None
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a method made.
+
+    `vectors` are float32, as many per vertex as asked for. `model` is a float32 row per vertex
+    for the next date to start from. `history` goes into the manifest: a list of numbers there is
+    drawn as a curve in the report. `files` are stored with the date, by name, from the work area.
+    """
+
+    vectors: Block
+    model: Block | None = None
+    history: dict[str, Any] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+
+
+class Method(Protocol):
+    def fit(self, operator: Operator, training: Training) -> Fit:
+        """Embed every vertex. The caller zeroes isolated ones and aligns the rest to the parent."""
+
+    def memory(self, size: Size, settings: Settings) -> int:
+        """The bytes of arrays that `fit` holds at its peak, on one shard."""
+
+    def one_process(self, settings: Settings) -> bool:
+        """Whether `fit` needs the whole graph in one shard."""
+
+
+def method(name: str) -> Method:
+    module = importlib.import_module(f"amble.embedding.methods.{name.replace('-', '_')}")
+    return cast(Method, module)

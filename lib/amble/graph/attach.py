@@ -1,0 +1,46 @@
+"""Bring the rows of a table that names vertices to the shards that hold those vertices."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from amble.graph import identity
+from amble.graph.operator import Operator, Shard
+from amble.storage import Folder
+from amble.tasks import Block, Ref, Worker, concatenate
+from amble.tasks.blocks import split
+from amble.tasks.parquet import batches
+
+
+def attach(
+    operator: Operator,
+    folder: Folder,
+    files: Sequence[str],
+    arrange: Callable[[Shard, np.ndarray, pa.Table], Any],
+    column: str = "id",
+    keep: bool = False,
+) -> Block:
+    """A block from `arrange(shard, places, table)`, given each shard's rows of the Parquet files.
+
+    `places` has the shard's row for the vertex that `column` names, or -1 for an unknown one.
+    The table gains that vertex's `key`.
+    """
+    naming, first_hashes = operator.graph.identity, operator.first_hashes
+
+    def route(worker: Worker, name: str) -> Iterable[list[Ref]]:
+        for batch in batches(folder, name):
+            keys = naming.keys(batch, column)
+            owners = np.searchsorted(first_hashes, identity.hashes(keys), side="right") - 1
+            table = batch.replace_schema_metadata().append_column("key", keys)
+            yield worker.put_all(split(table, owners, len(first_hashes)))
+
+    def match(shard: Shard, parcels: list[pa.Table]) -> Any:
+        table = concatenate(parcels)
+        places = pc.index_in(table["key"], shard.keys).fill_null(-1).to_numpy()
+        return arrange(shard, places, table)
+
+    sent = operator.worker.map(lambda worker, name: list(route(worker, name)), files)
+    return operator.receive([mail for mails in sent for mail in mails], match, keep=keep)

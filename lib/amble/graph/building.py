@@ -1,0 +1,194 @@
+"""From tables of edges to shards. No step holds more than a batch or a shard."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from amble.config.graph import GraphSettings
+from amble.errors import InputError
+from amble.graph import identity
+from amble.graph.graph import Graph, Size, balance
+from amble.graph.identity import Identity
+from amble.graph.numbering import Batch, announce, number, numbered
+from amble.kernels.sparse import Sparse, from_entries
+from amble.storage import Folder
+from amble.tasks import Block, Ref, Worker, concatenate
+from amble.tasks.blocks import split
+from amble.tasks.parquet import batches
+
+Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
+MAX_WEIGHT = 1e280  # Leaves room for sums, and for node2vec's factors.
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Validated Parquet files of edges (`src`, `dst`, `weight`) or of vertices (`id`)."""
+
+    folder: Folder
+    files: Sequence[str]
+    schema: str
+    src_type: str | None = None
+    dst_type: str | None = None
+    factor: float = 1.0
+
+
+def build(
+    worker: Worker,
+    edges: Sequence[Rows],
+    vertices: Rows | None,
+    settings: GraphSettings,
+    shards: int = 1,
+) -> Graph:
+    """Number the vertices, drop edges of weight 0, and combine repeats."""
+    naming = _identity(edges)
+    linked = _announce(worker, edges, partial(_edge_batches, settings=settings), shards)
+    lists = [vertices] if vertices else []
+    listed = _announce(worker, lists, partial(_vertex_batches, naming=naming), shards)
+    numbering = number(worker, linked + listed)
+    owned = numbering.vertices.cuts
+    cuts = tuple(mark.vertex for mark in balance(numbering.marks, shards))
+
+    def route(worker: Worker, item: tuple[Batch, Sequence[Ref]]) -> tuple[list[Ref], Counter[str]]:
+        starts, ends, weights = numbered(worker, item[0].rows, item[1], owned)
+        kept = weights > 0
+        entries = (starts[kept], ends[kept], weights[kept])
+        counts = Counter(rows=len(kept), zero_weights=int((~kept).sum()))
+        return worker.put_all(_parcels(entries, cuts, settings.directed)), counts
+
+    def assemble(worker: Worker, index: int, parcels: list[tuple[Entries, ...]]) -> tuple:
+        sides = [_shard(side, *cuts[index : index + 2], settings) for side in concatenate(parcels)]
+        return [worker.put(side, keep=True) for side in sides], tally(sides, cuts[index])
+
+    mail, read = zip(*worker.map(route, zip(linked, numbering.answers, strict=False)), strict=True)
+    parts, found = zip(*worker.deliver(mail, assemble), strict=True)
+    worker.drop([batch.rows for batch in linked + listed] + list(numbering.answers[0]))
+    size, counts = summary(found, owned[-1], settings.directed)
+    counts |= {name: sum(batch[name] for batch in read) for name in ("rows", "zero_weights")}
+    counts["repeats"] = counts["rows"] - counts["zero_weights"] - counts["edges"]
+    if vertices:
+        counts["unlisted"] = numbering.unlisted
+    outgoing, incoming = (Block(cuts, tuple(part[side] for part in parts)) for side in (0, -1))
+    return Graph(
+        naming,
+        settings.directed,
+        size,
+        numbering.vertices,
+        outgoing,
+        incoming,
+        numbering.marks,
+        counts,
+    )
+
+
+def tally(sides: Sequence[Sparse], first: int) -> dict[str, int]:
+    """The counts of one shard, from its outgoing and incoming rows."""
+    degrees = sum(side.lengths for side in sides)
+    assert isinstance(degrees, np.ndarray)
+    return {
+        "stored": len(sides[0].columns),
+        "loops": int((sides[0].owners + first == sides[0].columns).sum()),
+        "isolated": int((degrees == 0).sum()),
+        "max_degree": int(degrees.max(initial=0)),
+    }
+
+
+def summary(
+    tallies: Sequence[dict[str, int]], vertices: int, directed: bool
+) -> tuple[Size, dict[str, int]]:
+    stored, loops, isolated = (
+        sum(shard[name] for shard in tallies) for name in ("stored", "loops", "isolated")
+    )
+    if not stored:
+        raise InputError("no edge is left: each has weight 0 or was filtered out")
+    return Size(vertices, stored), {
+        "vertices": vertices,
+        "edges": stored if directed else (stored + loops) // 2,
+        "loops": loops,
+        "isolated": isolated,
+        "max_degree": max(shard["max_degree"] for shard in tallies),
+    }
+
+
+def _identity(edges: Sequence[Rows]) -> Identity:
+    id_type = identity.common_type(identity.column_type(t.schema, "src") or "" for t in edges)
+    types = [kind for table in edges for kind in (table.src_type, table.dst_type)]
+    graphs = [identity.column_type(table.schema, "graph") for table in edges]
+    if any(types) and not all(types):
+        raise InputError("input.edges: give src_type and dst_type for every table, or for none")
+    if any(graphs) and (any(types) or not all(graphs)):
+        raise InputError("input.edges: a graph column must be in every table, with no vertex types")
+    if any(graphs):
+        return Identity(id_type, "graph_id", identity.common_type(filter(None, graphs)))
+    return Identity(id_type, "type" if any(types) else None)
+
+
+def _announce(
+    worker: Worker,
+    tables: Sequence[Rows],
+    read: Callable[[Rows, str], Iterator[tuple[pa.Array, np.ndarray | None]]],
+    shards: int,
+) -> list[Batch]:
+    sent = worker.map(
+        lambda worker, file: [
+            announce(worker, keys, weights, shards) for keys, weights in read(*file)
+        ],
+        [(table, name) for table in tables for name in table.files],
+    )
+    return [batch for file in sent for batch in file]
+
+
+def _edge_batches(
+    table: Rows, name: str, settings: GraphSettings
+) -> Iterator[tuple[pa.Array, np.ndarray]]:
+    for batch in batches(table.folder, name):
+        graphs = batch["graph"] if "graph" in batch.column_names else None
+        ends = [
+            identity.keys(batch[column], kind or graphs)
+            for column, kind in (("src", table.src_type), ("dst", table.dst_type))
+        ]
+        weights = batch["weight"].to_numpy()
+        if settings.weighted and weights.max(initial=0) > MAX_WEIGHT / table.factor:
+            raise InputError(f"a weight is over the limit of {MAX_WEIGHT:g}")
+        yield (
+            pa.concat_arrays(ends),
+            weights * table.factor if settings.weighted else np.ones(len(batch)),
+        )
+
+
+def _vertex_batches(table: Rows, name: str, naming: Identity) -> Iterator[tuple[pa.Array, None]]:
+    for batch in batches(table.folder, name):
+        texts = identity.text(batch["id"])
+        try:
+            fits = pc.all(pc.equal(identity.text(identity.restore(texts, naming.id_type)), texts))
+        except pa.ArrowInvalid as error:
+            raise InputError(
+                f"the vertex list has ids of another type than the edges: {error}"
+            ) from None
+        if fits.as_py() is False:
+            raise InputError(f"the vertex list has ids that change as the edges' {naming.id_type}")
+        yield naming.keys(batch), None
+
+
+def _parcels(entries: Entries, cuts: Sequence[int], directed: bool) -> list[tuple[Entries, ...]]:
+    """Each edge goes to the shards of both its ends."""
+    starts, ends, weights = entries
+    if directed:
+        sides = [entries, (ends, starts, weights)]
+    else:
+        apart = starts != ends
+        sides = [concatenate([entries, (ends[apart], starts[apart], weights[apart])])]
+    dealt = [
+        split(side, np.searchsorted(cuts, side[0], "right") - 1, len(cuts) - 1) for side in sides
+    ]
+    return list(zip(*dealt, strict=True))
+
+
+def _shard(entries: Entries, start: int, stop: int, settings: GraphSettings) -> Sparse:
+    rows, columns, weights = entries
+    repeats = settings.repeats if settings.weighted else "max"
+    return from_entries(rows - start, columns, weights, stop - start, repeats)

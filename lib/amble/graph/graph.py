@@ -1,0 +1,71 @@
+"""A built graph, as the driver knows it: where its rows are, and how many."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from amble.graph.identity import Identity
+from amble.tasks import Block
+
+VERTEX_COST = 8  # A vertex's state weighs on a shard about as much as this many edges.
+
+
+class Size(NamedTuple):
+    """Vertices, and stored edges: an undirected edge is stored at both ends."""
+
+    vertices: int
+    edges: int
+
+
+class Mark(NamedTuple):
+    """A place where a shard may begin: a vertex's number and hash, and the cost before it."""
+
+    vertex: int
+    hash: int
+    cost: int
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Vertices numbered from 0, and their edges in `Sparse` rows with float64 weights.
+
+    `vertices` has the columns `key` and `hash`. The two blocks of edges are one and the same
+    unless the graph is directed. `counts` says what cleaning found.
+    """
+
+    identity: Identity
+    directed: bool
+    size: Size
+    vertices: Block
+    outgoing: Block
+    incoming: Block
+    marks: tuple[Mark, ...]
+    counts: dict[str, int]
+
+
+def marks_within(hashes: np.ndarray, degrees: np.ndarray, shards: int) -> tuple[list[Mark], int]:
+    """Marks at even steps of cost through one part of the vertices, and the part's whole cost."""
+    costs = np.concatenate([[0], np.cumsum(degrees + VERTEX_COST)])
+    steps = np.linspace(0, costs[-1], max(64, 8192 // shards), endpoint=False)
+    places = np.searchsorted(costs, steps)
+    # Vertices that share a hash stay together, so that a hash alone tells the shard.
+    places = np.unique(np.searchsorted(hashes, hashes[places[places < len(hashes)]]))
+    return [Mark(int(at), int(hashes[at]), int(costs[at])) for at in places], int(costs[-1])
+
+
+def join_marks(parts: list[tuple[list[Mark], int]], cuts: tuple[int, ...]) -> tuple[Mark, ...]:
+    """The marks of consecutive parts, and a last one that ends them."""
+    joined, cost = [], 0
+    for (marks, total), first in zip(parts, cuts, strict=False):
+        joined += [Mark(first + mark.vertex, mark.hash, cost + mark.cost) for mark in marks]
+        cost += total
+    return (*joined, Mark(cuts[-1], 2**64 - 1, cost))
+
+
+def balance(marks: tuple[Mark, ...], shards: int) -> list[Mark]:
+    """The bounds of at most `shards` shards of about equal cost, none of them empty."""
+    costs = np.array([mark.cost for mark in marks])
+    goals = np.linspace(0, costs[-1], shards + 1)
+    nearest = np.rint(np.interp(goals, costs, np.arange(len(marks)))).astype(int)
+    return [marks[at] for at in np.unique(nearest)]

@@ -1,0 +1,129 @@
+"""Who a vertex is: its key is the text of its id, after its type if it has one.
+
+Vertices are numbered by the hash of their key and then the key. So neither file format nor row
+order can change a number, and an integer matches the same digits in a text file.
+"""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from amble.errors import InputError
+from amble.kernels.draws import hash_texts
+
+_SEPARATOR = b"\x1f"
+
+
+@dataclass(frozen=True)
+class Identity:
+    """How keys turn back into the user's columns. Types are named as in Spark's JSON."""
+
+    id_type: str = "string"
+    type_column: str | None = None
+    type_type: str = "string"
+
+    def keys(self, table: pa.Table, column: str = "id") -> pa.Array:
+        """The keys of a table that names vertices."""
+        if self.type_column is None:
+            return text(table[column])
+        if self.type_column not in table.column_names:
+            raise InputError(
+                f"vertices differ by {self.type_column} here, so every table that names them "
+                f"needs a '{self.type_column}' column"
+            )
+        return keys(table[column], table[self.type_column])
+
+    def ids(self, keys: pa.Array | pa.ChunkedArray) -> pa.Array:
+        """The ids as the user gave them."""
+        return restore(self._piece(keys, 1) if self.type_column else keys, self.id_type)
+
+    def types(self, keys: pa.Array | pa.ChunkedArray, prefix: str = "") -> dict[str, pa.Array]:
+        """The column that tells types apart, by name, or nothing if there are none."""
+        if self.type_column is None:
+            return {}
+        return {prefix + self.type_column: restore(self._piece(keys, 0), self.type_type)}
+
+    @staticmethod
+    def _piece(keys: pa.Array | pa.ChunkedArray, index: int) -> pa.Array:
+        return pc.list_element(pc.split_pattern(keys, _SEPARATOR, max_splits=1), index)
+
+
+def text(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Values as bytes of text."""
+    if not (pa.types.is_binary(values.type) or pa.types.is_large_binary(values.type)):
+        if pa.types.is_timestamp(values.type):
+            values = values.cast(pa.timestamp("us"))
+        values = values.cast(pa.large_string())
+    return _whole(values.cast(pa.large_binary()))
+
+
+def keys(ids: pa.Array | pa.ChunkedArray, types: pa.ChunkedArray | str | None) -> pa.Array:
+    if types is None:
+        return text(ids)
+    prefix = _scalar(types.encode()) if isinstance(types, str) else text(types)
+    return pc.binary_join_element_wise(prefix, text(ids), _scalar(_SEPARATOR))
+
+
+def restore(texts: pa.Array | pa.ChunkedArray, spark_type: str) -> pa.Array:
+    """The inverse of `text`."""
+    texts = _whole(texts)
+    if spark_type == "binary":
+        return texts.cast(pa.binary())
+    target = _arrow_type(spark_type)
+    values = texts.cast(pa.large_string())
+    return (values.cast(pa.timestamp("us")) if pa.types.is_timestamp(target) else values).cast(
+        target
+    )
+
+
+def hashes(keys: pa.Array) -> np.ndarray:
+    _, offsets, data = keys.buffers()
+    starts = np.frombuffer(offsets, np.int64)[keys.offset : keys.offset + len(keys) + 1]
+    return hash_texts(starts, np.frombuffer(data or b"", np.uint8))
+
+
+def text_order(texts: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """The order that breaks ties in every ranking: shorter first, then by text."""
+    order = pc.sort_indices(
+        pa.table({"length": text_length(texts), "text": texts}),
+        [("length", "ascending"), ("text", "ascending")],
+    )
+    return order.to_numpy().astype(np.int64)
+
+
+def text_length(texts: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Characters in UTF-8 text."""
+    return pc.utf8_length(_whole(texts).view(pa.large_string()))
+
+
+def column_type(schema: str, column: str) -> str | None:
+    """The type of a column in a Spark schema's JSON, if it is there."""
+    return {field["name"]: field["type"] for field in json.loads(schema)["fields"]}.get(column)
+
+
+def common_type(spark_types: Iterable[str]) -> str:
+    """The type that holds the ids of several tables."""
+    kinds = set(spark_types)
+    if len(kinds) == 1:
+        return kinds.pop()
+    return "long" if kinds <= {"byte", "short", "integer", "long"} else "string"
+
+
+def _arrow_type(spark_type: str) -> pa.DataType:
+    from pyspark.sql.pandas.types import to_arrow_type
+    from pyspark.sql.types import StructField
+
+    field = {"name": "id", "type": spark_type, "nullable": True, "metadata": {}}
+    return to_arrow_type(StructField.fromJson(field).dataType)
+
+
+def _scalar(value: bytes) -> pa.Scalar:
+    return pa.scalar(value, pa.large_binary())
+
+
+def _whole(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values

@@ -1,0 +1,90 @@
+"""Number the vertices without collecting them.
+
+Each batch of the input sends its distinct keys to the owners of their hashes. An owner sorts the
+keys that it got, and answers each batch with their places.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from amble.errors import InputError
+from amble.graph import identity
+from amble.graph.graph import Mark, join_marks, marks_within
+from amble.kernels.sparse import offsets_of
+from amble.tasks import Block, Ref, Worker, concatenate
+from amble.tasks.blocks import split
+
+MAX_VERTICES = 2**31 - 1
+
+
+class Batch(NamedTuple):
+    """A batch of input: its distinct keys for each owner, and its rows as codes into those."""
+
+    keys: list[Ref]
+    rows: Ref
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """The vertices in order, and `answers[batch][owner]`, the places of a batch's keys."""
+
+    vertices: Block
+    marks: tuple[Mark, ...]
+    answers: list[tuple[Ref, ...]]
+    unlisted: int
+
+
+def announce(worker: Worker, keys: pa.Array, weights: np.ndarray | None, owners: int) -> Batch:
+    """Send out a batch: the ends of edges, starts first, or with no `weights` a vertex list."""
+    coded = keys.dictionary_encode()
+    codes, hashes = coded.indices.to_numpy(), identity.hashes(coded.dictionary)
+    owner = ((hashes >> np.uint64(32)) * np.uint64(owners) >> np.uint64(32)).astype(np.int64)
+    uses = np.zeros(len(hashes), np.int64) if weights is None else np.bincount(codes)
+    table = pa.table({"key": coded.dictionary, "hash": hashes, "uses": uses})
+    places = np.empty(len(hashes), np.int32)
+    places[np.argsort(owner, kind="stable")] = np.arange(len(hashes))
+    return Batch(worker.put_all(split(table, owner, owners)), worker.put((places[codes], weights)))
+
+
+def number(worker: Worker, batches: Sequence[Batch]) -> Numbering:
+    owners = len(batches[0].keys)
+
+    def sort(worker: Worker, _: int, parcels: list[pa.Table]) -> tuple:
+        table = concatenate(parcels)
+        coded = table["key"].combine_chunks().dictionary_encode()
+        vertices = pa.table({"key": coded.dictionary, "hash": identity.hashes(coded.dictionary)})
+        order = pc.sort_indices(vertices, [("hash", "ascending"), ("key", "ascending")]).to_numpy()
+        vertices, places = vertices.take(order), np.empty(len(order), np.int32)
+        places[order] = np.arange(len(order))
+        places, uses = places[coded.indices.to_numpy()], table["uses"].to_numpy()
+        degrees = np.bincount(places, uses, len(order)).astype(np.int64)
+        return (
+            len(order),
+            worker.put(vertices, keep=True),
+            marks_within(vertices["hash"].to_numpy(), degrees, owners),
+            worker.put_all(np.split(places, offsets_of(list(map(len, parcels)))[1:-1])),
+            len(order) - len(np.unique(places[uses == 0])),
+        )
+
+    results = worker.deliver([batch.keys for batch in batches], sort)
+    sizes, parts, marks, answers, unlisted = zip(*results, strict=True)
+    if sum(sizes) > MAX_VERTICES:
+        raise InputError(f"{sum(sizes):,} vertices are over the limit of {MAX_VERTICES:,}")
+    cuts = tuple(offsets_of(sizes).tolist())
+    by_batch = list(zip(*answers, strict=True))
+    return Numbering(Block(cuts, parts), join_marks(list(marks), cuts), by_batch, sum(unlisted))
+
+
+def numbered(
+    worker: Worker, rows: Ref, answers: Sequence[Ref], cuts: Sequence[int]
+) -> Iterator[np.ndarray]:
+    """A batch of edges again, as starts, ends and weights, with numbers in place of keys."""
+    codes, weights = worker.get(rows)
+    places = zip(worker.get_all(answers), cuts, strict=False)
+    numbers = np.concatenate([own + first for own, first in places])[codes]
+    yield from (numbers[: len(weights)], numbers[len(weights) :], weights)

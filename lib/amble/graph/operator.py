@@ -1,0 +1,168 @@
+"""The operator: write an algorithm once as steps on shards, and it runs on one or on many."""
+
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from amble.graph.graph import Graph, balance
+from amble.kernels import draws
+from amble.kernels.sparse import Sparse
+from amble.tasks import Block, Parquet, Ref, Worker
+
+Result = TypeVar("Result")
+
+
+class Reported(NamedTuple):
+    """What a step returns to make a part and also send a small value back, in `Block.reports`."""
+
+    part: Any
+    report: Any
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A task's range of vertices. What it does not ask for is not fetched."""
+
+    worker: Worker
+    graph: Graph
+    cuts: tuple[int, ...]
+    index: int
+
+    @property
+    def start(self) -> int:
+        return self.cuts[self.index]
+
+    @property
+    def stop(self) -> int:
+        return self.cuts[self.index + 1]
+
+    @property
+    def size(self) -> int:
+        return self.stop - self.start
+
+    @cached_property
+    def vertices(self) -> pa.Table:
+        return self.rows(self.graph.vertices)
+
+    @cached_property
+    def outgoing(self) -> Sparse:
+        return self.rows(self.graph.outgoing)
+
+    @cached_property
+    def incoming(self) -> Sparse:
+        return self.rows(self.graph.incoming) if self.graph.directed else self.outgoing
+
+    @property
+    def keys(self) -> pa.Array:
+        return self.vertices["key"].combine_chunks()
+
+    @property
+    def hashes(self) -> np.ndarray:
+        return np.array(self.vertices["hash"].to_numpy())
+
+    @property
+    def isolated(self) -> np.ndarray:
+        return (self.outgoing.lengths == 0) & (self.incoming.lengths == 0)
+
+    def rows(self, block: Block) -> Any:
+        return block.rows(self.worker, self.start, self.stop)
+
+    def uniform(self, seed: int, purpose: str, width: int) -> np.ndarray:
+        """`width` draws in [0, 1) for each vertex, the same in any plan and any graph."""
+        stream = int.from_bytes(purpose.encode()) % (2**61 - 1)
+        return draws.uniform(self.hashes, seed, stream, width)
+
+    def owners(self, vertices: np.ndarray) -> np.ndarray:
+        """The shard that holds each vertex."""
+        return np.searchsorted(self.cuts, vertices, side="right") - 1
+
+
+class Operator:
+    """A graph cut into shards of about equal cost.
+
+    A step is `step(shard, *parts)`, given each block's rows for that shard. It must leave them
+    unchanged, and its closure is shipped to the task, so it must not hold the operator.
+    """
+
+    def __init__(self, worker: Worker, graph: Graph, shards: int = 1) -> None:
+        bounds = balance(graph.marks, shards)
+        self.worker, self.graph = worker, graph
+        self.cuts = tuple(mark.vertex for mark in bounds)
+        self.first_hashes = np.array([0, *(mark.hash for mark in bounds[1:-1])], np.uint64)
+
+    @property
+    def shards(self) -> int:
+        return len(self.cuts) - 1
+
+    def collect(self, step: Callable[..., Result], *blocks: Block) -> list[Result]:
+        """A small result from each shard, in order."""
+        graph, cuts = self.graph, self.cuts
+
+        def work(worker: Worker, index: int) -> Result:
+            shard = Shard(worker, graph, cuts, index)
+            return step(shard, *map(shard.rows, blocks))
+
+        return self.worker.map(work, range(self.shards))
+
+    def sum(self, step: Callable[..., Any], *blocks: Block) -> Any:
+        """The sum of a number or a small array from each shard."""
+        return sum(self.collect(step, *blocks))
+
+    def map(self, step: Callable[..., Any], *blocks: Block, keep: bool = False) -> Block:
+        """A new block. Unless it is to `keep`, its files go when it does."""
+        return self.block(self.collect(_putting(step, keep), *blocks))
+
+    def write(self, step: Callable[..., Iterable[pa.Table]], *blocks: Block) -> Parquet:
+        """A table, from the batches that each shard yields."""
+        return Parquet.join(
+            self.collect(
+                lambda shard, *parts: Parquet.write(shard.worker, step(shard, *parts)), *blocks
+            )
+        )
+
+    def send(self, step: Callable[..., Sequence[Any]], *blocks: Block) -> list[list[Ref]]:
+        """Mail for `receive`, from a step that returns a parcel for each shard."""
+        return self.collect(
+            lambda shard, *parts: shard.worker.put_all(step(shard, *parts)), *blocks
+        )
+
+    def receive(
+        self,
+        mail: Sequence[Sequence[Ref]],
+        step: Callable[..., Any],
+        *blocks: Block,
+        keep: bool = False,
+    ) -> Block:
+        """A new block from `step(shard, parcels, *parts)`, with the parcels in order of sender."""
+        graph, cuts, putting = self.graph, self.cuts, _putting(step, keep)
+
+        def work(worker: Worker, index: int, parcels: list[Any]) -> tuple[Ref, Any]:
+            shard = Shard(worker, graph, cuts, index)
+            return putting(shard, parcels, *map(shard.rows, blocks))
+
+        return self.block(self.worker.deliver(mail, work))
+
+    def block(self, results: Sequence[tuple[Ref, Any]], cuts: Sequence[int] = ()) -> Block:
+        """A block of (part, report) pairs, whose scratch files go when it does."""
+        parts, reports = zip(*results, strict=True)
+        block = Block(tuple(cuts or self.cuts), parts, reports)
+        weakref.finalize(block, self.worker.drop, parts).atexit = False
+        return block
+
+    def spans(self) -> list[tuple[int, int]]:
+        return list(pairwise(self.cuts))
+
+
+def _putting(step: Callable[..., Any], keep: bool) -> Callable[..., tuple[Ref, Any]]:
+    def put(shard: Shard, *parts: Any) -> tuple[Ref, Any]:
+        result = step(shard, *parts)
+        part, report = result if isinstance(result, Reported) else (result, None)
+        return shard.worker.put(part, keep), report
+
+    return put

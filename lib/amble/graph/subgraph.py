@@ -1,0 +1,50 @@
+"""The part of a graph that some of its vertices span."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from amble.graph.building import summary, tally
+from amble.graph.graph import Graph, join_marks, marks_within
+from amble.graph.matrix import Matrix
+from amble.graph.operator import Operator, Shard
+from amble.kernels.sparse import Sparse, offsets_of
+from amble.tasks import Block
+
+
+def subgraph(operator: Operator, kept: Block, reason: str) -> Graph:
+    """Keep the vertices that are marked, and count the others as `dropped_by_<reason>`."""
+    graph, shards = operator.graph, operator.shards
+    cuts = tuple(offsets_of(operator.collect(lambda _, kept: int(kept.sum()), kept)).tolist())
+    numbers = operator.map(
+        lambda shard, kept: np.where(kept, np.cumsum(kept) - 1 + cuts[shard.index], -1), kept
+    )
+    blocks = [graph.outgoing, graph.incoming][: 1 + graph.directed]
+    sides = [Matrix(operator, block).gather(_renumber, numbers, kept) for block in blocks]
+
+    def store(shard: Shard, kept: np.ndarray, *sides: Sparse) -> tuple:
+        vertices = shard.vertices.filter(kept)
+        degrees = np.sum([side.lengths for side in sides], axis=0)
+        return (
+            [shard.worker.put(part, keep=True) for part in (vertices, *sides)],
+            marks_within(vertices["hash"].to_numpy(), degrees, shards),
+            tally(sides, cuts[shard.index]),
+        )
+
+    parts, marks, tallies = zip(*operator.collect(store, kept, *sides), strict=True)
+    size, counts = summary(tallies, cuts[-1], graph.directed)
+    vertices, outgoing, incoming = (Block(cuts, tuple(p[at] for p in parts)) for at in (0, 1, -1))
+    return replace(
+        graph,
+        size=size,
+        vertices=vertices,
+        outgoing=outgoing,
+        incoming=incoming,
+        marks=join_marks(list(marks), cuts),
+        counts=graph.counts | counts | {f"dropped_by_{reason}": graph.size.vertices - cuts[-1]},
+    )
+
+
+def _renumber(_: Shard, edges: Sparse, numbers: np.ndarray, kept: np.ndarray) -> Sparse:
+    edges = edges._replace(columns=numbers[edges.columns].astype(np.int32))
+    return edges.where(edges.columns >= 0).take(np.flatnonzero(kept))

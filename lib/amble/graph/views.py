@@ -1,0 +1,18 @@
+"""A shard's edges as the methods for undirected graphs see them."""
+
+import numpy as np
+
+from amble.graph.operator import Shard
+from amble.kernels.sparse import Sparse
+
+
+def undirected(shard: Shard) -> Sparse:
+    """A + Aᵀ for a directed graph, and otherwise the rows as they are."""
+    return shard.outgoing.plus(shard.incoming) if shard.graph.directed else shard.outgoing
+
+
+def simple(shard: Shard) -> Sparse:
+    """Undirected, with no loops, and every weight 1."""
+    edges = undirected(shard)
+    edges = edges.where(edges.columns != edges.owners + shard.start)
+    return edges.reweighed(np.ones(len(edges.columns)))

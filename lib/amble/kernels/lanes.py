@@ -1,0 +1,108 @@
+"""Sixteen float32 lanes as one numba value, and memory prefetching.
+
+LLVM turns a `Lanes` into one AVX-512 register, two of AVX2 or four of NEON. Its own vectoriser
+will not keep several rows in registers at once, which is what skip-gram needs. Arrays are
+indexed flat and unchecked.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+WIDTH = 16
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_INT = ir.IntType(32)
+
+
+class Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _FLOATS)
+
+
+_LANES = Lanes()
+
+
+def _instruction(result: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Make a numba function of `emit(builder, *values)`, which gets arrays as pointers."""
+
+    def wrap(emit: Callable[..., Any]) -> Any:
+        def typer(_: Any, *kinds: Any) -> Any:
+            def generate(context: Any, builder: Any, _: Any, packed: Any) -> Any:
+                values = cgutils.unpack_tuple(builder, packed[0])
+                for at, kind in enumerate(kinds):
+                    if isinstance(kind, types.Array):
+                        values[at] = context.make_array(kind)(context, builder, values[at]).data
+                value = emit(builder, *values)
+                return context.get_dummy_value() if result is types.void else value
+
+            return result(types.StarArgTuple.from_types(kinds)), generate
+
+        typer.__name__ = emit.__name__
+        return intrinsic(typer)
+
+    return wrap
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    signature = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT, WIDTH)(lanes))
+
+
+def _address(builder: Any, array: Any, at: Any) -> Any:
+    return builder.bitcast(builder.gep(array, [at]), _FLOATS.as_pointer())
+
+
+@_instruction(_LANES)
+def load(builder: Any, array: Any, at: Any) -> Any:
+    return builder.load(_address(builder, array, at), align=4, typ=_FLOATS)
+
+
+@_instruction(types.void)
+def store(builder: Any, array: Any, at: Any, value: Any) -> None:
+    builder.store(value, _address(builder, array, at), align=4)
+
+
+@_instruction(_LANES)
+def spread(builder: Any, value: Any) -> Any:
+    """A float32 in every lane."""
+    first = builder.insert_element(_FLOATS(None), value, _INT(0))
+    return _shuffle(builder, first, first, [0] * WIDTH)
+
+
+@_instruction(_LANES)
+def add(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fadd(a, b)
+
+
+@_instruction(_LANES)
+def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c."""
+    return _call(builder, "llvm.fmuladd.v16f32", _FLOATS, a, b, c)
+
+
+@_instruction(_LANES)
+def fold(builder: Any, a: Any, b: Any) -> Any:
+    """The sums of adjacent lanes: eight from `a`, then eight from `b`."""
+    even, odd = (list(range(first, 2 * WIDTH, 2)) for first in (0, 1))
+    return builder.fadd(_shuffle(builder, a, b, even), _shuffle(builder, a, b, odd))
+
+
+@_instruction(types.void)
+def prefetch(builder: Any, array: Any, at: Any) -> None:
+    """Start to bring the element's cache line from memory."""
+    address = builder.bitcast(builder.gep(array, [at]), ir.IntType(8).as_pointer())
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))

@@ -1,0 +1,107 @@
+"""Compressed sparse rows, with 64-bit offsets beside 32-bit columns."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Sparse(NamedTuple):
+    """Row i has `columns[offsets[i]:offsets[i + 1]]`, in rising order, and their `weights`."""
+
+    offsets: np.ndarray
+    columns: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def height(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The row of each entry."""
+        return np.repeat(np.arange(self.height, dtype=np.int32), self.lengths)
+
+    @property
+    def sums(self) -> np.ndarray:
+        """Each row's total weight, as float64."""
+        return np.bincount(self.owners, self.weights, self.height).astype(float, copy=False)
+
+    def reweighed(self, weights: np.ndarray) -> "Sparse":
+        return self._replace(weights=weights)
+
+    def scaled(self, factors: np.ndarray) -> "Sparse":
+        """Each row times its factor."""
+        return self.reweighed(self.weights * np.repeat(factors, self.lengths))
+
+    def where(self, kept: np.ndarray) -> "Sparse":
+        """Only the entries that are marked."""
+        return Sparse(offsets_of(kept)[self.offsets], self.columns[kept], self.weights[kept])
+
+    def slice(self, start: int, stop: int) -> "Sparse":
+        first, last = self.offsets[start], self.offsets[stop]
+        offsets = self.offsets[start : stop + 1] - first
+        return Sparse(offsets, self.columns[first:last], self.weights[first:last])
+
+    def take(self, rows: np.ndarray) -> "Sparse":
+        lengths = self.offsets[1:][rows] - self.offsets[rows]
+        offsets = offsets_of(lengths)
+        entries = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], lengths)
+        return Sparse(offsets, self.columns[entries], self.weights[entries])
+
+    def plus(self, other: "Sparse") -> "Sparse":
+        both = stack([self, other])
+        return from_entries(
+            both.owners % max(self.height, 1), both.columns, both.weights, self.height
+        )
+
+    def dense(self, width: int) -> np.ndarray:
+        values = np.zeros((self.height, width), self.weights.dtype)
+        values[self.owners, self.columns] = self.weights
+        return values
+
+
+def offsets_of(lengths: np.ndarray | Sequence[int]) -> np.ndarray:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def stack(parts: Sequence[Sparse]) -> Sparse:
+    return Sparse(
+        offsets_of(np.concatenate([part.lengths for part in parts])),
+        np.concatenate([part.columns for part in parts]),
+        np.concatenate([part.weights for part in parts]),
+    )
+
+
+def from_dense(values: np.ndarray) -> Sparse:
+    present = values != 0
+    columns = np.nonzero(present)[1].astype(np.int32)
+    return Sparse(offsets_of(present.sum(axis=1)), columns, values[present])
+
+
+def from_entries(
+    rows: np.ndarray, columns: np.ndarray, weights: np.ndarray, height: int, repeats: str = "sum"
+) -> Sparse:
+    """Sort entries into rows. Repeats combine in order of weight, so row order cannot matter."""
+    cells = rows.astype(np.int64) << 32 | columns
+    if len(weights) and weights.min() < weights.max():
+        order = np.argsort(weights)
+        order = order[np.argsort(cells[order], kind="stable")]
+        cells, weights = cells[order], weights[order]
+    else:
+        cells.sort()
+    starts = np.flatnonzero(np.diff(cells, prepend=-1))
+    if len(starts) < len(cells):
+        combine = {"max": np.maximum, "min": np.minimum}.get(repeats, np.add)
+        weights = combine.reduceat(weights, starts)
+        if repeats == "mean":
+            weights /= np.diff(starts, append=len(cells))
+        cells = cells[starts]
+    offsets = np.searchsorted(cells, np.arange(height + 1, dtype=np.int64) << 32)
+    return Sparse(offsets, cells.astype(np.int32), weights)

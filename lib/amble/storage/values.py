@@ -1,0 +1,98 @@
+"""Arrays, sparse rows, Arrow tables and tuples of them, as files that map into memory.
+
+A value is its length-prefixed JSON layout and then its buffers, each aligned for vector loads.
+Nothing is pickled, so a work file cannot run code.
+"""
+
+import json
+import mmap
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from amble.kernels.sparse import Sparse
+from amble.storage.folder import Folder
+
+_ALIGNMENT = 64
+_CHUNK = 1 << 25
+
+
+def write_values(folder: Folder, name: str, values: Sequence[Any]) -> list[tuple[int, int]]:
+    """Write `values` to one file, and return the span of bytes that each took."""
+    spans, position = [], 0
+    with folder.create(name) as file:
+        for value in values:
+            buffers: list[Any] = []
+            layout = json.dumps([_flatten(value, buffers), list(map(len, buffers))]).encode()
+            start = position
+            for buffer in [len(layout).to_bytes(8, "little") + layout, *buffers]:
+                position += file.write(buffer) + file.write(bytes(-len(buffer) % _ALIGNMENT))
+            spans.append((start, position))
+    return spans
+
+
+def read_value(folder: Folder, name: str, start: int, stop: int) -> Any:
+    """Read a value back. Its arrays can be changed, and the file stays as it was."""
+    content = _map(folder, name, start, stop)
+    position = 8 + int.from_bytes(content[:8], "little")
+    layout, sizes = json.loads(bytes(content[8:position]))
+    buffers = []
+    for size in sizes:
+        position += -position % _ALIGNMENT
+        buffers.append(content[position : position + size])
+        position += size
+    return _rebuild(layout, iter(buffers))
+
+
+def _map(folder: Folder, name: str, start: int, stop: int) -> memoryview:
+    if folder.is_local:
+        with Path(folder.path, name).open("rb") as file:
+            skipped = start % mmap.ALLOCATIONGRANULARITY
+            size, offset = stop - start + skipped, start - skipped
+            # A mapping holds a file descriptor, and a task may read thousands of small parcels.
+            if size < _CHUNK >> 5:
+                return memoryview(bytearray(os.pread(file.fileno(), stop - start, start)))
+            mapped = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_COPY, offset=offset)
+            return memoryview(mapped)[skipped:]
+    with folder.open(name) as source:
+        if stop - start <= _CHUNK:
+            return memoryview(bytearray(source.read_at(stop - start, start)))
+        with tempfile.TemporaryFile() as copy:
+            for at in range(start, stop, _CHUNK):
+                copy.write(source.read_at(min(_CHUNK, stop - at), at))
+            copy.flush()
+            return memoryview(mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_COPY))
+
+
+def _flatten(value: Any, buffers: list[Any]) -> list[Any]:
+    if value is None:
+        return ["none"]
+    if isinstance(value, tuple):
+        kind = "sparse" if isinstance(value, Sparse) else "tuple"
+        return [kind, *(_flatten(item, buffers) for item in value)]
+    if isinstance(value, pa.Table):
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, value.schema) as writer:
+            writer.write_table(value)
+        buffers.append(sink.getvalue())
+        return ["table"]
+    buffers.append(memoryview(np.ascontiguousarray(value).reshape(-1).view(np.uint8)))
+    return ["array", value.dtype.str, value.shape]
+
+
+def _rebuild(layout: list[Any], buffers: Iterator[memoryview]) -> Any:
+    match layout:
+        case ["array", dtype, shape]:
+            return np.frombuffer(next(buffers), dtype).reshape(shape)
+        case ["table"]:
+            return pa.ipc.open_stream(pa.py_buffer(next(buffers))).read_all()
+        case ["sparse", *items]:
+            return Sparse(*(_rebuild(item, buffers) for item in items))
+        case ["tuple", *items]:
+            return tuple(_rebuild(item, buffers) for item in items)
+    return None

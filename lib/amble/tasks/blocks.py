@@ -1,0 +1,89 @@
+"""Rows that are spread over the work area, one part per range of vertices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from amble.kernels.sparse import Sparse, stack
+from amble.tasks.worker import Ref, Worker
+
+
+@dataclass(frozen=True)
+class Block:
+    """Part i has the rows from `cuts[i]` to `cuts[i + 1]`.
+
+    A part is an array, a `Sparse`, an Arrow table or a tuple of those. It may have any length if
+    it is only ever read whole. `reports` holds a small value that each part's task sent back.
+    """
+
+    cuts: tuple[int, ...]
+    parts: tuple[Ref, ...]
+    reports: tuple[Any, ...] = field(default=(), repr=False)
+
+    def rows(self, worker: Worker, start: int, stop: int) -> Any:
+        """The rows from `start` to `stop`, however the block was cut."""
+        spans = list(zip(pairwise(self.cuts), self.parts, strict=True))
+        for span, ref in spans:
+            if span == (start, stop):
+                return worker.get(ref)
+        pieces = [
+            _slice(worker.get(ref), max(start, first) - first, min(stop, last) - first)
+            for (first, last), ref in spans
+            if first < stop and start < last
+        ]
+        return concatenate(pieces or [_slice(worker.get(self.parts[0]), 0, 0)])
+
+    def take(self, worker: Worker, rows: np.ndarray) -> Any:
+        """The given rows, in that order. It holds one part at a time."""
+        if len(self.parts) == 1 or not len(rows):
+            return take(worker.get(self.parts[0]), rows)
+        wanted, places = np.unique(rows, return_inverse=True)
+        groups = np.split(wanted, np.searchsorted(wanted, self.cuts[1:-1]))
+        pieces = [
+            take(worker.get(ref), group - first)
+            for ref, first, group in zip(self.parts, self.cuts, groups, strict=False)
+            if len(group)
+        ]
+        return take(concatenate(pieces), places)
+
+
+def take(part: Any, rows: np.ndarray) -> Any:
+    if isinstance(part, np.ndarray):
+        return part.take(rows, axis=0)
+    if isinstance(part, Sparse | pa.Table):
+        return part.take(rows)
+    return tuple(take(item, rows) for item in part)
+
+
+def concatenate(parts: Sequence[Any]) -> Any:
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    if isinstance(first, np.ndarray):
+        return np.concatenate(parts)
+    if isinstance(first, Sparse):
+        return stack(parts)
+    if isinstance(first, pa.Table):
+        return pa.concat_tables(parts)
+    return tuple(concatenate(items) for items in zip(*parts, strict=True))
+
+
+def split(part: Any, owners: np.ndarray, count: int) -> list[Any]:
+    """Deal rows out to `count` owners, keeping their order."""
+    if count == 1:
+        return [part]
+    ordered = take(part, np.argsort(owners.astype(np.uint16), kind="stable"))
+    cuts = [0, *np.cumsum(np.bincount(owners, minlength=count)).tolist()]
+    return [_slice(ordered, start, stop) for start, stop in pairwise(cuts)]
+
+
+def _slice(part: Any, start: int, stop: int) -> Any:
+    if isinstance(part, Sparse):
+        return part.slice(start, stop)
+    if isinstance(part, tuple):
+        return tuple(_slice(item, start, stop) for item in part)
+    return part[start:stop]

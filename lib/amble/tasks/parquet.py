@@ -1,0 +1,92 @@
+"""Tables that tasks write and read as Parquet, without passing rows through the JVM."""
+
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from amble.storage import Folder
+from amble.tasks.worker import Worker
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+    from amble.tasks.cluster import Cluster
+
+_BATCH_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class Parquet:
+    """A table's files, named from the root of the work area. There is always at least one."""
+
+    files: tuple[str, ...]
+    rows: int
+
+    @classmethod
+    def write(cls, worker: Worker, batches: Iterable[pa.Table]) -> Self:
+        """Write one file from one or more batches."""
+        name, rows = f"{worker.area}/{uuid.uuid4().hex}.parquet", 0
+        batches = iter(batches)
+        batch: pa.Table | None = next(batches)
+        assert batch is not None
+        # Dictionaries only slow down numbers that never repeat.
+        texts = [field.name for field in batch.schema if pa.types.is_string(field.type)]
+        with (
+            worker.root.create(name) as file,
+            pq.ParquetWriter(file, batch.schema, use_dictionary=texts) as writer,
+        ):
+            while batch is not None:
+                writer.write_table(batch)
+                rows, batch = rows + len(batch), next(batches, None)
+        return cls((name,), rows)
+
+    @classmethod
+    def join(cls, tables: Sequence[Self]) -> Self:
+        files = tuple(name for table in tables for name in table.files)
+        return cls(files, sum(table.rows for table in tables))
+
+    @classmethod
+    def save(cls, cluster: "Cluster", frame: "DataFrame") -> Self:
+        """Have Spark write a DataFrame into the work area."""
+        area = f"{cluster.area}/{uuid.uuid4().hex}"
+        folder = cluster.root / area
+        frame.write.parquet(folder.uri)
+        names = [name for name in folder.names() if name.endswith(".parquet")]
+        rows = sum(pq.read_metadata(folder.open(name)).num_rows for name in names)
+        return cls(tuple(f"{area}/{name}" for name in names), rows)
+
+    def schema(self, root: Folder) -> pa.Schema:
+        return pq.read_schema(root.open(self.files[0]))
+
+    def frame(self, cluster: "Cluster") -> "DataFrame":
+        return cluster.spark.read.parquet(*(f"{cluster.root.uri}/{name}" for name in self.files))
+
+
+def batches(folder: Folder, name: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
+    """A Parquet file in batches of bounded size; an empty file gives one empty batch."""
+    file = pq.ParquetFile(folder.open(name), coerce_int96_timestamp_unit="us", pre_buffer=False)
+    if not file.metadata.num_rows:
+        yield file.read(columns)
+        return
+    group = file.metadata.row_group(0)
+    row_bytes = max(32, group.total_byte_size // max(group.num_rows, 1))
+    for batch in file.iter_batches(max(1, _BATCH_BYTES // row_bytes), columns=columns):
+        yield pa.table(batch)
+
+
+def to_lists(matrix: np.ndarray) -> pa.Array:
+    """A matrix as a column of lists."""
+    height, width = matrix.shape
+    offsets = np.arange(height + 1, dtype=np.int32) * width
+    return pa.ListArray.from_arrays(offsets, matrix.reshape(-1))
+
+
+def to_matrix(lists: pa.ChunkedArray, width: int) -> np.ndarray:
+    """A column of lists, each `width` long, as a matrix."""
+    values = lists.combine_chunks().flatten().to_numpy(zero_copy_only=False, writable=True)
+    return values.reshape(len(lists), width)

@@ -1,0 +1,118 @@
+"""What a task can do: pass values on, use its threads, and tell how far it is."""
+
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any, TypeVar
+
+from amble.storage import Folder
+from amble.storage.values import read_value, write_values
+from amble.tasks.progress import Progress
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Ref:
+    """A value in the work area: a span of an immutable file. Only refs pass through the driver."""
+
+    name: str
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class _Held(Ref):
+    """A value that never leaves its process, and so needs no file."""
+
+    value: Any = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Worker:
+    """The inside of a task. `Cluster` is the same on the driver, so code runs on either.
+
+    Every file gets a new name. A retried or speculative task therefore cannot harm another's
+    files, and the driver learns only the names of whole ones.
+    """
+
+    root: Folder
+    area: str = "results"
+    scratch: str = "scratch"
+    threads: int = 1
+    alone: bool = False
+    progress: Progress = field(default_factory=Progress)
+
+    def map(self, work: "Callable[[Worker, Item], Result]", items: Iterable[Item]) -> list[Result]:
+        """`work(worker, item)` for each item, in order. Here they share this process."""
+        items = list(items)
+        worker = self if len(items) == 1 else replace(self, threads=1)
+        return self.parallel(lambda item: work(worker, item), items)
+
+    def parallel(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """`work(item)` for each item, in order, on this task's threads."""
+        items = list(items)
+        if self.threads == 1 or len(items) <= 1:
+            return [work(item) for item in items]
+        with ThreadPoolExecutor(self.threads) as pool:
+            return list(pool.map(work, items))
+
+    def spans(self, work: Callable[[int, int], Result], size: int, step: int) -> list[Result]:
+        """`work(start, stop)` over `range(size)` in steps, on this task's threads."""
+        cuts = [*range(0, max(size, 1), step), size]
+        return self.parallel(lambda span: work(*span), pairwise(cuts))
+
+    def put(self, value: Any, keep: bool = False) -> Ref:
+        """Pass a value on to later tasks; with `keep`, to later stages too."""
+        return self.put_all([value], keep)[0]
+
+    def put_all(self, values: Sequence[Any], keep: bool = False) -> list[Ref]:
+        """Pass several values on in one file, from which each can be read alone."""
+        if self.alone and not keep:
+            return [_Held("", 0, 0, value) for value in values]
+        name = f"{self.area if keep else self.scratch}/{uuid.uuid4().hex}"
+        return [Ref(name, *span) for span in write_values(self.root, name, values)]
+
+    def get(self, ref: Ref) -> Any:
+        if isinstance(ref, _Held):
+            return ref.value
+        return read_value(self.root, ref.name, ref.start, ref.stop)
+
+    def get_all(self, refs: Iterable[Ref]) -> list[Any]:
+        if self.root.is_local:
+            return [self.get(ref) for ref in refs]
+        with ThreadPoolExecutor(8) as pool:  # An object store's cost is the wait for each request.
+            return list(pool.map(self.get, refs))
+
+    def drop(self, refs: Iterable[Ref]) -> None:
+        """Delete the files of values that were not put to `keep`."""
+        names = {ref.name for ref in refs if ref.name.startswith(f"{self.scratch}/")}
+        replace(self, threads=1 if self.root.is_local else 8).parallel(self.root.delete, names)
+
+    def exchange(
+        self,
+        send: "Callable[[Worker, Item], Sequence[Any]]",
+        items: Iterable[Item],
+        receive: "Callable[[Worker, int, list[Any]], Result]",
+    ) -> list[Result]:
+        """One MapReduce round.
+
+        `send(worker, item)` makes a parcel for each receiver, and `receive(worker, index, parcels)`
+        gets its own in the order of the items, so that sums run in a fixed order.
+        """
+        mail = self.map(lambda worker, item: worker.put_all(send(worker, item)), items)
+        return self.deliver(mail, receive)
+
+    def deliver(
+        self, mail: Sequence[Sequence[Ref]], receive: "Callable[[Worker, int, list[Any]], Result]"
+    ) -> list[Result]:
+        """The second half of `exchange`, for `mail[sender][receiver]` that is already put."""
+        results = self.map(
+            lambda worker, box: receive(worker, box[0], worker.get_all(box[1])),
+            enumerate(zip(*mail, strict=True)),
+        )
+        self.drop(ref for sent in mail for ref in sent)
+        return results
