@@ -1,0 +1,109 @@
+"""What every benchmark shares: the public graphs, measured commands, peers and the report."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import psutil
+
+REPOSITORY = Path(__file__).parents[2]
+DATA = Path(os.environ.get("AMBLE_BENCH_DATA", REPOSITORY.parent / "shared" / "data"))
+AMBLE = Path(sys.executable).with_name("amble")
+PEERS = REPOSITORY / ".venv-peers" / "bin" / "python"
+REPEATS = int(os.environ.get("AMBLE_BENCH_REPEATS", "3"))
+
+
+class Measured(NamedTuple):
+    """Wall time, the peak memory of the whole process tree, and standard output."""
+
+    seconds: float
+    peak_bytes: int
+    output: str
+
+
+def path(graph, table="edges"):
+    return DATA / graph / f"{table}.csv.gz"
+
+
+def load(graph, table="edges"):
+    return pd.read_csv(path(graph, table))
+
+
+@contextlib.contextmanager
+def scratch():
+    with tempfile.TemporaryDirectory(prefix="amble-bench-") as folder:
+        yield Path(folder)
+
+
+def measure(*command, env=None):
+    """Run a command to its end. It fails loudly, with the command's own messages."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        began, peak = time.perf_counter(), 0
+        process = psutil.Popen(
+            list(map(str, command)),
+            stdout=output,
+            stderr=errors,
+            cwd=REPOSITORY,
+            env=os.environ | (env or {}),
+        )
+        while True:
+            with contextlib.suppress(psutil.Error):
+                tree = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in tree))
+            with contextlib.suppress(psutil.TimeoutExpired):
+                code = process.wait(0.2)
+                break
+        seconds = time.perf_counter() - began
+        output.seek(0)
+        errors.seek(0)
+        if code:
+            raise subprocess.SubprocessError(f"{command} exited {code}:\n{errors.read()[-3000:]}")
+        return Measured(seconds, peak, output.read())
+
+
+def timed(work):
+    """The seconds that `work()` takes, and its result."""
+    began = time.perf_counter()
+    result = work()
+    return time.perf_counter() - began, result
+
+
+def micro_f1(ids, vectors, labels, splits=3):
+    """One-vs-rest logistic regression on half the vertices, told each one's number of labels."""
+    features, truth = labelled(ids, vectors, labels)
+    scores = []
+    for seed in range(splits):
+        train, test = np.array_split(np.random.default_rng(seed).permutation(len(truth)), 2)
+        scores.append(score(classifier(features[train], truth[train]), features[test], truth[test]))
+    return float(np.mean(scores))
+
+
+def labelled(ids, vectors, labels):
+    """The vectors and 0/1 label rows of the vertices that have both, in order of id."""
+    truth = pd.crosstab(labels["vertex"].astype(str), labels["label"]).clip(upper=1)
+    rows = pd.Index(list(map(str, ids))).get_indexer(truth.index)
+    return np.asarray(vectors)[rows[rows >= 0]], truth.to_numpy()[rows >= 0]
+
+
+def classifier(features, truth):
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.multiclass import OneVsRestClassifier
+
+    return OneVsRestClassifier(LogisticRegression(solver="liblinear")).fit(features, truth)
+
+
+def score(model, features, truth):
+    ranks = np.argsort(np.argsort(-model.predict_proba(features)))
+    return float(truth[ranks < truth.sum(axis=1, keepdims=True)].sum() / truth.sum())
+
+
+def report(*cells):
+    """One row of the results, as Markdown."""
+    print("|", " | ".join(f"{c:.4g}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)
