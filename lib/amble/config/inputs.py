@@ -13,10 +13,44 @@ class Source(Section):
     path: str | None = Field(None, description="A file, folder or glob. `{date}` is the run's.")
     table: str | None = Field(None, description="A table in Spark's catalog.")
     sql: str | None = Field(None, description="A query. `{date}` is the run's.")
-    format: str | None = Field(None, description="The format; by default, from the file names.")
-    columns: dict[str, str] = Field({}, description="The input's name for each of amble's columns.")
+    format: str | None = Field(
+        None,
+        description="`csv`, `json`, `adjlist`, `mtx`, `parquet`, `orc` or any Spark source, such "
+        "as `delta`. By default, told from the first file.",
+    )
+    columns: dict[str, str | None] = Field(
+        {},
+        description="The input's name, or position from 1, for each of amble's columns. Null "
+        "leaves an optional column out.",
+    )
     header: bool | None = Field(None, description="Whether a text file's first row holds names.")
-    days: int = Field(1, ge=1, le=3660, description="Dated partitions to read, ending at the run's.")
+    days: int = Field(1, ge=1, le=3660, description="Dated partitions to read, up to the run's.")
+    separator: str | None = Field(
+        None, description="The character between fields, or `tab`, or `space` for any run of both."
+    )
+    decimal: Literal[".", ","] | None = Field(None, description="The mark before a fraction.")
+    date_format: str | None = Field(
+        None, description="Spark's pattern for the timestamps, such as `dd/MM/yyyy HH:mm`."
+    )
+    multiline: bool = Field(
+        False, description="Quoted fields hold line breaks, though none in the first 256 KiB."
+    )
+    options: dict[str, str | bool] = Field(
+        {}, description="Options for Spark's own reader, which then reads CSV and JSON too."
+    )
+
+    @field_validator("format")
+    @classmethod
+    def _lower_case(cls, value: str | None) -> str | None:
+        return value if value is None or "." in value else value.lower()  # Not a class's name.
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, value: str | None) -> str | None:
+        value = {"tab": "\t", "\\t": "\t", "space": " "}.get(value or "", value)
+        if value is not None and (len(value) != 1 or value in '"\r\n' or ord(value) > 0xFFFF):
+            raise ValueError("must be `tab`, `space` or one character that is not a quote")
+        return value
 
     @model_validator(mode="before")
     @classmethod
@@ -25,8 +59,12 @@ class Source(Section):
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if sum(origin is not None for origin in (self.path, self.table, self.sql)) != 1:
+        origins = [origin for origin in (self.path, self.table, self.sql) if origin is not None]
+        by_options = self.format and self.options and not origins  # As for JDBC.
+        if not by_options and (len(origins) != 1 or not origins[0]):
             raise ValueError("give exactly one of path, table and sql")
+        if self.days > 1 and "{date}" not in (self.path or ""):
+            raise ValueError("days needs a path with {date} in it")
         return self
 
 

@@ -1,0 +1,141 @@
+"""Local Python objects as Arrow tables, in types that Spark can read.
+
+Objects are known by their methods, so that their libraries need not be imported or installed.
+"""
+
+from collections.abc import Collection, Mapping
+from numbers import Number
+from typing import Any
+
+import pyarrow as pa
+
+from amble.errors import InputError
+from amble.sources.kinds import NUMBERS, Chosen, Kind
+
+
+def is_network(data: Any) -> bool:
+    return hasattr(type(data), "is_multigraph")
+
+
+def is_matrix(data: Any) -> bool:
+    return hasattr(type(data), "tocoo")
+
+
+def to_arrow(data: Any, kind: Kind, chosen: Chosen) -> tuple[pa.Table, dict[str, str]]:
+    """A table of amble's columns, and the name that each had in `data`."""
+    if is_network(data):
+        given, chosen = _network_columns(data, kind, chosen), {}
+    elif is_matrix(data):
+        given = _matrix_columns(data, kind)
+    elif isinstance(data, pa.Table | pa.RecordBatch):
+        given = list(zip(data.schema.names, data.columns, strict=True))
+    elif hasattr(data, "iloc") and data.ndim == 2:
+        given = _pandas_columns(data, kind)
+    else:
+        given = _python_columns(data, kind)
+    names = [name for name, _ in given]
+    found = {column: given[place] for column, place in kind.match(names, chosen).items()}
+    table = pa.table(
+        {column: _array(values, name, column) for column, (name, values) in found.items()}
+    )
+    return table, {column: name for column, (name, _) in found.items()}
+
+
+def node_ids(graph: Any) -> pa.Array:
+    """A NetworkX graph's nodes, in one type."""
+    ids = _array(list(graph), "node", "id")
+    if len(ids.unique()) < len(ids):
+        raise InputError("two nodes have the same text, as 1 and '1' do; relabel one of them")
+    return ids
+
+
+def _network_columns(graph: Any, kind: Kind, chosen: Chosen) -> list[tuple[str, Any]]:
+    ids = node_ids(graph)
+    if len(kind.required) == 1:
+        return [(kind.required[0], ids)]
+    weight = kind.order[2]
+    attribute = chosen.get(weight, "weight")
+    edges = list(graph.edges(data=True))
+    if weight in chosen and attribute and not any(attribute in edge[2] for edge in edges):
+        raise InputError(f"no edge has the attribute '{attribute}'")
+    places = {node: place for place, node in enumerate(graph)}
+    ends = [ids.take(pa.array([places[edge[end]] for edge in edges], pa.int64())) for end in (0, 1)]
+    weights = [edge[2].get(attribute, 1.0) for edge in edges]
+    return list(zip(kind.order, [*ends, weights], strict=False))
+
+
+def _matrix_columns(matrix: Any, kind: Kind) -> list[tuple[str, Any]]:
+    if matrix.ndim != 2 or (kind.name == "edges" and matrix.shape[0] != matrix.shape[1]):
+        raise InputError(f"an adjacency matrix is square, and this one has shape {matrix.shape}")
+    entries = matrix.tocoo(copy=True)
+    entries.sum_duplicates()
+    entries.eliminate_zeros()  # Whether a zero is stored is no property of the matrix.
+    columns = (entries.row.astype("int64"), entries.col.astype("int64"), entries.data)
+    return list(zip(kind.order, columns, strict=False))
+
+
+def _pandas_columns(frame: Any, kind: Kind) -> list[tuple[str, Any]]:
+    names = list(frame.columns)
+    if names == list(range(len(names))):
+        names = [*kind.by_position(len(names), {})]
+    levels = [name for name in frame.index.names if name is not None and name not in names]
+    return [(str(name), frame.iloc[:, place]) for place, name in enumerate(names)] + [
+        (str(level), frame.index.get_level_values(level)) for level in levels
+    ]
+
+
+def _python_columns(data: Any, kind: Kind) -> list[tuple[str, Any]]:
+    is_labelled = hasattr(data, "iloc") and kind.name in ("seeds", "labels")
+    if isinstance(data, Mapping) or is_labelled:
+        data = list(data.items())
+    if isinstance(data, str | bytes) or not isinstance(data, Collection):
+        raise InputError(
+            f"cannot read a {type(data).__name__}; give a Spark or pandas DataFrame, an Arrow "
+            "table, a NetworkX graph, a SciPy sparse matrix or a GraphFrame"
+        )
+    rows = [
+        row if isinstance(row, tuple | list) or getattr(row, "ndim", 0) else (row,) for row in data
+    ]
+    widths = set(map(len, rows)) or {len(kind.required)}
+    if len(widths) > 1:
+        raise InputError("the rows differ in length")
+    places = kind.by_position(widths.pop(), {})
+    return [(column, [row[place] for row in rows]) for column, place in places.items()]
+
+
+def _array(values: Any, name: str, column: str) -> pa.Array:
+    array = _convert(values, name)
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    if pa.types.is_nested(array.type):
+        raise InputError(f"column '{name}' is nested; it must hold single values")
+    if pa.types.is_null(array.type) or pa.types.is_string_view(array.type):
+        return array.cast(pa.string())
+    if pa.types.is_timestamp(array.type):
+        return array.cast(pa.timestamp("us", "UTC"), safe=False)
+    if pa.types.is_floating(array.type) and column not in (*NUMBERS, "timestamp"):
+        return _whole_if_possible(array, name)
+    return array.cast(pa.float32()) if pa.types.is_float16(array.type) else array
+
+
+def _convert(values: Any, name: str) -> pa.Array:
+    try:
+        if not isinstance(values, pa.Array | pa.ChunkedArray):
+            values = pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        if not all(value is None or isinstance(value, str | Number) for value in values):
+            raise InputError(f"column '{name}' must hold text, numbers or dates") from None
+        return pa.array([None if v is None or v != v else str(v) for v in values], pa.string())
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+
+
+def _whole_if_possible(ids: pa.Array, name: str) -> pa.Array:
+    """pandas turns integers into floats once their column has held a NaN."""
+    exact = 2.0 ** {16: 11, 32: 24, 64: 53}[ids.type.bit_width]
+    ids = ids.cast(pa.float64())
+    if (abs(ids.to_numpy(zero_copy_only=False)) >= exact).any():
+        raise InputError(f"column '{name}' holds floats too large to be exact ids; use integers")
+    try:
+        return ids.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return ids

@@ -1,0 +1,120 @@
+"""From a source's path to its files, without Spark."""
+
+import datetime
+import fnmatch
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from pyarrow import fs
+
+from amble.config.inputs import Source
+from amble.errors import InputError, redact
+from amble.storage.folder import Folder
+
+FILE_FORMATS = (None, "csv", "tsv", "json", "jsonl", "mtx", "adjlist", "parquet", "orc")
+"""The formats whose files amble lists. Any other Spark source is handed its paths."""
+
+
+def locate(source: Source, date: datetime.date, spark_conf: Mapping[str, Any]) -> list[str]:
+    """The files that a source's path stands for on `date`, as local paths or URIs.
+
+    A table or query has none, and a format with its own layout, such as Delta, has its folder.
+    Raises `InputError` if the path, or one day of the window, is missing or empty.
+    """
+    files = []
+    for day, path in dated_paths(source, date).items():
+        try:
+            files += _files(Folder.at(path, spark_conf), source.format)
+        except InputError as error:
+            window = f"day {day} of the {source.days}-day window: " if source.days > 1 else ""
+            raise InputError(redact(f"{window}{error}")) from None
+        except PermissionError:
+            raise InputError(redact(f"no permission to read {path}")) from None
+    return list(dict.fromkeys(files))
+
+
+def dated_paths(source: Source, date: datetime.date) -> dict[datetime.date, str]:
+    """The path for each day of the window, the earliest first."""
+    if source.path is None:
+        return {}
+    days = [date - datetime.timedelta(back) for back in reversed(range(source.days))]
+    return {day: source.path.replace("{date}", day.isoformat()) for day in days}
+
+
+def literal(uri: str) -> str:
+    """`uri` for Spark's readers, which take every path as a glob."""
+    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", uri)
+
+
+def _files(place: Folder, format: str | None) -> list[str]:
+    matches = _matches(place.system, place.path)
+    if not matches:
+        raise InputError(f"{place} does not exist")
+    prefix = str(place).removesuffix(place.path)
+    if format not in FILE_FORMATS:
+        return [prefix + match.path for match in matches]
+    files = [file.path for match in matches for file in _inside(place.system, match) if file.size]
+    if not files:
+        raise InputError(f"{place} is empty")
+    _refuse_table_formats(place, files[0])
+    for file in files:
+        name = file.rpartition("/")[2]
+        if _hidden(name) or ":" in name:
+            raise InputError(
+                f"{prefix}{file}: Spark cannot read a file whose name starts with '_' or '.', "
+                "or holds ':'; rename it"
+            )
+    return sorted(prefix + file for file in files)
+
+
+def _matches(system: fs.FileSystem, path: str) -> list[fs.FileInfo]:
+    """What is at `path` or, if nothing has that very name, what matches it as a glob."""
+    info = system.get_file_info(path)
+    if info.type != fs.FileType.NotFound:
+        return [info]
+    if not re.search(r"[*?\[]", path):
+        return []
+    parent, _, pattern = path.rpartition("/")
+    return [
+        child
+        for folder in _matches(system, parent or "/")
+        if not folder.is_file
+        for child in system.get_file_info(fs.FileSelector(folder.path))
+        if child.base_name == pattern
+        or (fnmatch.fnmatchcase(child.base_name, pattern) and not _hidden(child.base_name))
+    ]
+
+
+def _inside(system: fs.FileSystem, match: fs.FileInfo) -> list[fs.FileInfo]:
+    if match.is_file:
+        return [match]
+    return [
+        file
+        for file in system.get_file_info(fs.FileSelector(match.path, recursive=True))
+        if file.is_file and not any(map(_hidden, file.path[len(match.path) :].split("/")))
+    ]
+
+
+def _hidden(name: str) -> bool:
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+
+
+def _refuse_table_formats(place: Folder, file: str) -> None:
+    """The files of a Delta, Iceberg or Hudi table still hold its deleted rows."""
+    root = file.rpartition("/")[0]
+    while "=" in root.rpartition("/")[2]:
+        root = root.rpartition("/")[0]
+    marks = {
+        f"{root}/_delta_log": "delta",
+        f"{root}/.hoodie": "hudi",
+        f"{root.removesuffix('/data').removesuffix('/metadata')}/metadata": "iceberg",
+    }
+    for mark, format in marks.items():
+        if place.system.get_file_info(mark).type != fs.FileType.Directory:
+            continue
+        if format != "iceberg" or _matches(place.system, f"{mark}/*.metadata.json"):
+            raise InputError(
+                f"{place} belongs to a table whose files also hold deleted rows; "
+                f"give the table's folder with `format: {format}`"
+            )

@@ -1,0 +1,142 @@
+"""From a source in the settings to its snapshot."""
+
+import datetime
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+from pyspark.sql import functions as F
+
+from amble.config.inputs import Source
+from amble.errors import InputError, redact
+from amble.sources.delimited import read_delimited
+from amble.sources.failures import about
+from amble.sources.graph_text import read_adjacency, read_matrix
+from amble.sources.head import File
+from amble.sources.json_lines import read_json_lines
+from amble.sources.kinds import KINDS, Kind
+from amble.sources.paths import FILE_FORMATS, dated_paths, literal, locate
+from amble.sources.raw import Raw, from_frame
+from amble.sources.snapshot import Snapshot
+from amble.sources.validation import Rules, validate
+from amble.storage.folder import Folder
+
+_TEXT_READERS = {
+    "csv": read_delimited,
+    "json": read_json_lines,
+    "adjlist": read_adjacency,
+    "mtx": read_matrix,
+}
+_SYNONYMS = {"tsv": "csv", "jsonl": "json"}
+
+
+def read(
+    spark: SparkSession,
+    source: Source,
+    kind: str,
+    folder: Folder,
+    *,
+    date: datetime.date,
+    max_bad_share: float = 0,
+    may_be_empty: bool = False,
+) -> Snapshot:
+    """Read `source` once, check it as an input of this `kind`, and keep a copy in `folder`.
+
+    Rows later than `date` are left out. Raises `InputError` if more than `max_bad_share` of the
+    rows are bad, or if none is left although the input `may_be_empty` not.
+    """
+    origin = _origin(source, date)
+    if source.path is None:
+        with about(origin):
+            raw = _read_catalog(spark, source, KINDS[kind], date)
+    else:
+        raw = _read_path(spark, source, KINDS[kind], date)
+    rules = Rules(
+        date,
+        max_bad_share,
+        may_be_empty,
+        raw.notes.get("decimal", source.decimal),
+        source.date_format,
+    )
+    return validate(replace(raw, notes={"origin": origin} | raw.notes), KINDS[kind], folder, rules)
+
+
+def _origin(source: Source, date: datetime.date) -> str:
+    if source.path is not None:
+        return redact(source.path if source.days > 1 else dated_paths(source, date)[date])
+    if source.table is not None:
+        return redact(f"table {source.table}")
+    return "the query" if source.sql else f"the {source.format} source"
+
+
+def _read_catalog(spark: SparkSession, source: Source, kind: Kind, date: datetime.date) -> Raw:
+    if source.sql is not None:
+        frame, format = spark.sql(source.sql.replace("{date}", date.isoformat())), "sql"
+    elif source.table is not None:
+        frame, format = _reader(spark, source, date).table(source.table), "table"
+    else:
+        frame, format = _reader(spark, source, date).load(format=source.format), str(source.format)
+    return replace(from_frame(frame, kind, source.columns), notes={"format": format})
+
+
+def _read_path(spark: SparkSession, source: Source, kind: Kind, date: datetime.date) -> Raw:
+    conf = dict(spark.sparkContext.getConf().getAll())
+    names = locate(source, date, conf)
+    first = File.at(names[0], conf)
+    files = [first.sibling(name) for name in names]
+    with about(first.name):
+        format = _SYNONYMS.get(source.format or "", source.format) or first.format()
+    if format in _TEXT_READERS and not source.options:
+        raw = _TEXT_READERS[format](spark, files, source, kind)
+    else:
+        with about(_origin(source, date)):
+            raw = _read_with_spark(spark, files, format, source, kind, date)
+    return replace(raw, notes={"format": format, "files": len(files)} | raw.notes)
+
+
+def _read_with_spark(
+    spark: SparkSession,
+    files: Sequence[File],
+    format: str,
+    source: Source,
+    kind: Kind,
+    date: datetime.date,
+) -> Raw:
+    if source.format not in FILE_FORMATS:
+        frames = [_reader(spark, source, date).load(file.place.uri, format) for file in files]
+        return from_frame(reduce(DataFrame.unionByName, frames), kind, source.columns)
+    if format == "parquet" and _has_nanoseconds(files[0]):
+        spark = spark.newSession()  # The caller's settings stay as they are.
+        spark.conf.set("spark.sql.legacy.parquet.nanosAsLong", "true")
+    defaults = {"mergeSchema": "true", "mode": "FAILFAST"}
+    if format == "csv":
+        defaults |= {"header": str(source.header is not False), "enforceSchema": "false"}
+        defaults |= {"sep": source.separator or ",", "escape": '"'}
+    root = os.path.commonpath([file.place.path for file in files])
+    if any("=" in file.place.path[len(root) :].rpartition("/")[0] for file in files):
+        # Folders named `column=value` hold a column of their own.
+        defaults["basePath"] = files[0].place.uri.removesuffix(files[0].place.path) + root
+    reader = _reader(spark, source, date, **defaults)
+    frame = reader.load([literal(file.place.uri) for file in files], format)
+    position = F.col("_metadata.row_index") + 1 if format == "parquet" else None
+    return from_frame(frame, kind, source.columns, F.col("_metadata.file_path"), position)
+
+
+def _reader(
+    spark: SparkSession, source: Source, date: datetime.date, **defaults: str
+) -> DataFrameReader:
+    given = {k: str(v).replace("{date}", date.isoformat()) for k, v in source.options.items()}
+    return spark.read.options(**defaults).options(**given)
+
+
+def _has_nanoseconds(file: File) -> bool:
+    """pandas writes times in nanoseconds, for which Spark has no type."""
+    try:
+        schema = pq.read_schema(file.place.path, filesystem=file.place.system)
+    except pa.ArrowInvalid:
+        raise InputError(f"{file.name} is not a whole Parquet file") from None
+    return any(pa.types.is_timestamp(type) and type.unit == "ns" for type in schema.types)
