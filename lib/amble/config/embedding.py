@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from amble.config.sdne import SdneSettings
 from amble.config.section import Section
 
 Method = Literal[
@@ -30,3 +31,4 @@ class EmbeddingSettings(Section):
     new_space: bool = Field(
         False, description="Ignore the parent date, and start a new `space` of vectors."
     )
+    sdne: SdneSettings = SdneSettings()
