@@ -1,0 +1,1 @@
+"""Vertex embeddings: one module per method, and what they share."""

@@ -1,0 +1,1 @@
+"""One module per value of `embedding.method`. `amble.embedding.method` has their contract."""

@@ -1,0 +1,5 @@
+"""Word2Vec on walks, with two trainers behind one interface."""
+
+from amble.embedding.skipgram.fitting import fit, memory, one_process
+
+__all__ = ["fit", "memory", "one_process"]

@@ -1,0 +1,56 @@
+"""From walks to vectors, around either trainer."""
+
+import numpy as np
+
+from amble.config import Settings
+from amble.embedding.method import Fit, Training
+from amble.embedding.skipgram import native, warm, with_gensim
+from amble.embedding.skipgram.lesson import Lesson
+from amble.graph import Operator, Shard, Size
+from amble.walks.corpus import slice_count
+
+# Linear models with their default regularisation underfit unit vectors.
+LENGTH = 2
+
+
+def fit(operator: Operator, training: Training) -> Fit:
+    """A vertex's vector is its input plus its output vector, at a fixed length.
+
+    Its model is the two side by side, and then a sketch of its edges.
+    """
+    settings, corpus = training.settings, training.corpus
+    assert corpus is not None
+
+    def cold(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
+        draws = shard.uniform(settings.seed, "skip-gram", settings.embedding.dimensions)
+        return (2 * draws - 1) / np.float32(draws.shape[1]), np.zeros_like(draws)
+
+    start, shares, sketches = operator.map(cold), None, warm.sketches(operator)
+    if training.parent is not None:
+        start, shares = warm.resume(operator, training.parent, start, sketches)
+    trainer = with_gensim if one_process(settings) else native
+    trained = trainer.train(operator, Lesson(settings, corpus, start, shares))
+    del start
+    return Fit(
+        vectors=operator.map(lambda _, sides: _stretched(sides[0] + sides[1]), trained),
+        model=operator.map(lambda _, sides, sketch: np.hstack([*sides, sketch]), trained, sketches),
+        history={"warm_start": shares is not None},
+    )
+
+
+def memory(size: Size, settings: Settings) -> int:
+    """Five copies of a vector at the peak, a sweep's pairs, and the edges for the sketches."""
+    walks, embedding = settings.walks, settings.embedding
+    steps = walks.count * walks.length / slice_count(walks)
+    trainer = 400 if one_process(settings) else 8 * steps * min(embedding.window + 1, walks.length)
+    return int(size.vertices * (20 * embedding.dimensions + trainer + 200) + 40 * size.edges)
+
+
+def one_process(settings: Settings) -> bool:
+    return settings.embedding.trainer == "gensim"
+
+
+def _stretched(vectors: np.ndarray) -> np.ndarray:
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    vectors *= (LENGTH / np.maximum(lengths, np.float32(1e-30)))[:, None]
+    return vectors

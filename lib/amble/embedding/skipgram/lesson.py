@@ -1,0 +1,41 @@
+"""What a trainer is given."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from amble.config import Settings
+from amble.kernels.draws import mix, uniform
+from amble.tasks import Block, Worker
+from amble.walks import Corpus
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Walks to learn from, in sweeps of one slice each, and the vectors to start from.
+
+    `start` is a block of (inputs, outputs). On a warm start, `shares` has the share of each
+    vertex's walks to use.
+    """
+
+    settings: Settings
+    corpus: Corpus
+    start: Block
+    shares: Block | None = None
+
+    @property
+    def sweeps(self) -> int:
+        return self.corpus.slices * self.settings.embedding.epochs
+
+    def stream(self, sweep: int) -> np.uint64:
+        return np.uint64(mix(np.uint64(self.settings.seed), sweep))
+
+    def paths(self, worker: Worker, sweep: int, part: int) -> np.ndarray:
+        """One part of a sweep's walks."""
+        paths = worker.get(self.corpus.parts[part][sweep % self.corpus.slices])
+        if self.shares is None:
+            return paths
+        start, stop = self.corpus.cuts[part : part + 2]
+        shares = self.shares.rows(worker, start, stop)[paths[:, 0] - start]
+        draws = uniform(paths[:, 0].astype(np.uint64), self.settings.seed, sweep, 1)
+        return paths[draws[:, 0] < shares]

@@ -1,0 +1,146 @@
+"""Skip-gram by block rotation: no locks, no averaging, and the same vectors on any cores.
+
+Vertices fall into P buckets. In round r, the pairs whose input is in bucket i and whose output is
+in bucket i XOR r are trained, so no two cells of a round share a vector. The high bits of i pick
+a Spark task and the low bits a thread; with XOR, every such split runs the cells in one order.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from amble.embedding.skipgram.lesson import Lesson
+from amble.graph import Operator
+from amble.kernels import skipgram
+from amble.kernels.draws import mix
+from amble.kernels.lanes import WIDTH
+from amble.tasks import Block, Ref, Worker
+
+RATE = 0.025
+FINAL_RATE = 0.0001
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """`outer` tasks, each with `inner` buckets of `size` vertices."""
+
+    vertices: int
+    outer: int
+    inner: int
+
+    @property
+    def size(self) -> int:
+        return -(-self.vertices // (self.outer * self.inner))
+
+    @property
+    def cuts(self) -> tuple[int, ...]:
+        return tuple(
+            min(self.vertices, at * self.inner * self.size) for at in range(self.outer + 1)
+        )
+
+    @property
+    def cells(self) -> np.ndarray:
+        """Each pair of buckets' place in the order of (task, outer round, inner round, thread)."""
+        inputs, outputs = np.indices((self.outer * self.inner,) * 2)
+        task, thread = np.divmod(inputs, self.inner)
+        turn = inputs ^ outputs
+        return ((task * self.outer * self.inner + turn) * self.inner + thread).astype(np.uint32)
+
+
+def bucket_count(vertices: int) -> int:
+    """P. Negatives come from one bucket, so a bucket has to be a fair sample of the graph."""
+    for least, buckets in ((1 << 25, 64), (1 << 22, 32), (1 << 13, 16), (1 << 11, 8), (1 << 9, 2)):
+        if vertices >= least:
+            return buckets
+    return 1
+
+
+def train(operator: Operator, lesson: Lesson) -> Block:
+    """A block of (inputs, outputs)."""
+    worker, vertices, settings = operator.worker, operator.graph.size.vertices, lesson.settings
+    buckets = settings.embedding.buckets or bucket_count(vertices)
+    outer = min(buckets, 1 << (operator.shards - 1).bit_length())
+    grid = _Grid(vertices, outer, buckets // outer)
+    vectors = worker.map(partial(_load, lesson=lesson, grid=grid), range(outer))
+    for sweep in range(lesson.sweeps):
+        mail = worker.map(
+            partial(_pair_up, lesson=lesson, grid=grid, sweep=sweep),
+            range(len(lesson.corpus.parts)),
+        )
+        for turn in range(outer):
+            trained = worker.map(
+                partial(_rotate, lesson=lesson, grid=grid, sweep=sweep, turn=turn),
+                [
+                    (
+                        at,
+                        vectors[at][0],
+                        vectors[at ^ turn][1],
+                        [m[at * outer + turn] for m in mail],
+                    )
+                    for at in range(outer)
+                ],
+            )
+            worker.drop(ref for refs in vectors for ref in refs)
+            vectors = [[trained[at][0], trained[at ^ turn][1]] for at in range(outer)]
+            worker.progress("skip-gram", sweep * outer + turn + 1, lesson.sweeps * outer)
+        worker.drop(sent[0] for sent in mail)
+        del mail
+    width = settings.embedding.dimensions
+    parts = worker.map(
+        lambda worker, refs: (worker.put(tuple(v[:, :width] for v in worker.get_all(refs))), None),
+        vectors,
+    )
+    worker.drop(ref for refs in vectors for ref in refs)
+    return operator.block(parts, grid.cuts)
+
+
+def _load(worker: Worker, task: int, lesson: Lesson, grid: _Grid) -> list[Ref]:
+    vectors = lesson.start.rows(worker, *grid.cuts[task : task + 2])
+    return worker.put_all([_padded(side) for side in vectors])
+
+
+def _padded(vectors: np.ndarray) -> np.ndarray:
+    """A copy whose rows are whole cache lines. The zeros that fill them stay zero in training."""
+    height, width = len(vectors), -(-vectors.shape[1] // WIDTH) * WIDTH
+    room = np.zeros(height * width + WIDTH, np.float32)
+    first = -room.ctypes.data // 4 % WIDTH
+    padded = room[first : first + height * width].reshape(height, width)
+    padded[:, : vectors.shape[1]] = vectors
+    return padded
+
+
+def _pair_up(worker: Worker, part: int, lesson: Lesson, grid: _Grid, sweep: int) -> list[Ref]:
+    """A parcel of (offsets, pairs) for each task and outer round."""
+    paths, window = lesson.paths(worker, sweep, part), lesson.settings.embedding.window
+    offsets, pairs = skipgram.pair_up(paths, window, lesson.stream(sweep), grid.size, grid.cells)
+    cells = grid.inner**2
+    bounds = (offsets[first : first + cells + 1] for first in range(0, len(offsets) - 1, cells))
+    return worker.put_all([(own - own[0], pairs[own[0] : own[-1]]) for own in bounds])
+
+
+def _rotate(
+    worker: Worker,
+    item: tuple[int, Ref, Ref, Sequence[Ref]],
+    lesson: Lesson,
+    grid: _Grid,
+    sweep: int,
+    turn: int,
+) -> list[Ref]:
+    """One task's outer round: all the inner rounds, each with its cells on threads."""
+    task, *refs, mail = item
+    inputs, outputs, *parcels = worker.get_all([*refs, *mail])
+    firsts, buckets = (grid.cuts[task], grid.cuts[task ^ turn]), grid.outer * grid.inner
+
+    def train_cell(thread: int, inner_turn: int) -> None:
+        cell = inner_turn * grid.inner + thread
+        pairs = np.concatenate([pairs[at[cell] : at[cell + 1]] for at, pairs in parcels])
+        round_ = turn * grid.inner + inner_turn
+        rate = max(FINAL_RATE, RATE * (1 - (sweep + round_ / buckets) / lesson.sweeps))
+        stream = mix(lesson.stream(sweep), -1 - (task * grid.inner + thread) * buckets - round_)
+        skipgram.train(inputs, outputs, *firsts, pairs, rate, np.uint64(stream))
+
+    for inner_turn in range(grid.inner):
+        worker.parallel(partial(train_cell, inner_turn=inner_turn), range(grid.inner))
+    return worker.put_all([inputs, outputs])

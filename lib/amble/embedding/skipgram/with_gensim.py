@@ -1,0 +1,62 @@
+"""gensim's Word2Vec, fed as a stream. It runs in one process, and its threads race."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from amble.embedding.skipgram.lesson import Lesson
+from amble.graph import Operator
+from amble.kernels.skipgram import NEGATIVES
+from amble.tasks import Block, Worker
+
+
+def train(operator: Operator, lesson: Lesson) -> Block:
+    """A block of (inputs, outputs)."""
+    from gensim.models import Word2Vec
+
+    worker, vertices, settings = operator.worker, operator.graph.size.vertices, lesson.settings
+    counts = np.ones(vertices, np.int64)  # Every vertex is a word, even one that no walk visits.
+    for paths in _batches(worker, lesson):
+        np.add.at(counts, paths[paths >= 0], 1)
+    model = Word2Vec(
+        vector_size=settings.embedding.dimensions,
+        window=settings.embedding.window,
+        sg=1,
+        negative=NEGATIVES,
+        min_count=1,
+        sorted_vocab=0,
+        # Subsampling is for stop words. On a small graph it would drop most of every walk.
+        sample=0,
+        workers=worker.threads,
+        seed=settings.seed % 2**32,
+    )
+    model.build_vocab_from_freq(dict(enumerate(counts.tolist())))
+    model.wv.vectors[:], model.syn1neg[:] = lesson.start.rows(worker, 0, vertices)
+    total = int(counts.sum()) - vertices
+
+    def sentences() -> Iterator[list[int]]:
+        done = 0
+        for paths in _batches(worker, lesson):
+            for path in paths:
+                sentence = path[path >= 0].tolist()
+                worker.progress("skip-gram", done := done + len(sentence), total)
+                yield sentence
+
+    model.train(_Stream(sentences()), total_words=total, epochs=1)
+    return operator.map(lambda _: (model.wv.vectors, model.syn1neg))
+
+
+class _Stream:
+    """gensim refuses a generator, which it could not read twice. One epoch reads it once."""
+
+    def __init__(self, sentences: Iterator[list[int]]) -> None:
+        self._sentences = sentences
+
+    def __iter__(self) -> Iterator[list[int]]:
+        return self._sentences
+
+
+def _batches(worker: Worker, lesson: Lesson) -> Iterator[np.ndarray]:
+    for sweep in range(lesson.sweeps):
+        for part in range(len(lesson.corpus.parts)):
+            yield lesson.paths(worker, sweep, part)

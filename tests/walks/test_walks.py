@@ -1,0 +1,160 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy.stats import chisquare
+
+from amble.config import Settings
+from amble.kernels import steps
+from amble.kernels.sparse import Sparse
+from amble.walks import chains, random_walks
+from tests.graphs import adjacency, ids_of, operator_of, random_edges, read
+
+
+def settings_of(method="node2vec", seed=0, beta=1, **walks):
+    embedding = {"method": method, "degree_penalty": beta}
+    return Settings.parse({"walks": walks, "embedding": embedding, "seed": seed})
+
+
+def corpus_of(operator, shards=1, tasks=1, **options):
+    return random_walks(operator.worker, operator.graph, settings_of(**options), shards, tasks)
+
+
+def paths_of(operator, **options):
+    corpus = corpus_of(operator, **options)
+    refs = [part[index] for index in range(corpus.slices) for part in corpus.parts]
+    return np.concatenate(operator.worker.get_all(refs))
+
+
+def named(operator, **options):
+    table = corpus_of(operator, **options).table(operator.worker, operator.graph)
+    return read(operator, table).to_pylist()
+
+
+def assert_drawn_from(vertices, masses):
+    observed = np.bincount(vertices, minlength=len(masses))
+    assert not observed[masses == 0].any()
+    expected = masses[masses > 0] / masses.sum() * len(vertices)
+    if len(expected) > 1:
+        assert chisquare(observed[masses > 0], expected).pvalue > 1e-5
+
+
+@pytest.mark.parametrize("step", [1, 2, 9])
+def test_position_follows_the_power_of_the_transition_matrix(tmp_path, step):
+    operator = operator_of(tmp_path, "a>a:1 a>c:3 b>a:2 b>c:2 c>a:1 c>b:2 c>c:1")
+    paths, weights = paths_of(operator, count=10_000, length=10), adjacency(operator)
+    power = np.linalg.matrix_power(weights / weights.sum(axis=1, keepdims=True), step)
+    for start in range(3):
+        assert_drawn_from(paths[paths[:, 0] == start, step], power[start])
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize(("p", "q"), [(2, 0.5), (0.05, 3), (1e4, 1e4), (0.25, 0.25), (1, 0.01)])
+def test_node2vec_rule(tmp_path, p, q, directed):
+    operator = operator_of(tmp_path, random_edges(3, 7, 18), directed=directed)
+    paths, weights = paths_of(operator, count=10_000, length=3, p=p, q=q), adjacency(operator)
+    for previous, current in zip(*weights.nonzero(), strict=True):
+        bias = np.where(weights[previous] > 0, 1, 1 / q)
+        bias[previous] = 1 / p
+        after = paths[(paths[:, 0] == previous) & (paths[:, 1] == current), 2]
+        if weights[current].any():
+            assert_drawn_from(after, weights[current] * bias)
+
+
+def test_node2vec_worked_example(tmp_path):
+    walks = named(operator_of(tmp_path, "s-t t-v t-a v-a v-b"), count=10_000, length=3, p=2, q=0.5)
+    after = Counter(walk["path"][2] for walk in walks if walk["path"][:2] == ["t", "v"])
+    shares = {vertex: count / after.total() for vertex, count in after.items()}
+    assert shares == pytest.approx({"t": 1 / 7, "a": 2 / 7, "b": 4 / 7}, abs=0.025)
+
+
+@pytest.mark.parametrize("beta", [0, 1, 16])
+def test_degree_penalty_rule(tmp_path, beta):
+    edges = [(0, leaf) for leaf in range(1, 14)] + [
+        (1, 2),
+        (2, 3),
+        (3, 1),
+        (4, 5),
+        (5, 20),
+        (20, 21),
+    ]
+    operator = operator_of(tmp_path, edges)
+    paths = paths_of(operator, method="dp-walker", beta=beta, count=10_000, length=2)
+    linked = adjacency(operator)
+    common = linked @ linked * (1 - np.eye(len(linked)))
+    masses = (common + linked) / linked.sum(axis=0) ** beta
+    masses[masses < 1e-7 * masses.sum(axis=1, keepdims=True)] = 0
+    for start in range(len(linked)):
+        assert_drawn_from(paths[paths[:, 0] == start, 1], masses[start])
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"p": 0.1, "q": 0.5}, {"p": 3, "q": 4}, {"p": 1e3, "q": 1e3}, {"method": "dp-walker"}],
+)
+def test_shards_and_tasks_change_no_step(tmp_path, options, directed):
+    hub = [(0, leaf, 1.0) for leaf in range(100, 250)]
+    operator = operator_of(tmp_path, random_edges(4) + hub, 2, directed=directed)
+    options = {"count": 3, "length": 8, **options}
+    expected = paths_of(operator, **options)
+    assert np.array_equal(paths_of(operator, tasks=7, **options), expected)
+    assert np.array_equal(paths_of(operator, shards=4, **options), expected)
+    assert not np.array_equal(paths_of(operator, seed=1, **options), expected)
+
+
+def test_walk_ends_at_a_sink_without_padding(tmp_path):
+    walks = named(operator_of(tmp_path, [(900, 1), (1, 2)], directed=True), count=1)
+    assert {walk["start"]: walk["path"] for walk in walks} == {900: [900, 1, 2], 1: [1, 2], 2: [2]}
+
+
+def test_length_counts_vertices_and_numbers_count_walks(tmp_path):
+    walks = named(operator_of(tmp_path, "a-b"), count=20, length=3, tasks=2)
+    from_a = [walk for walk in walks if walk["start"] == "a"]
+    assert sorted(walk["number"] for walk in from_a) == list(range(20))
+    assert all(walk["path"] == ["a", "b", "a"] for walk in from_a)
+
+
+@pytest.mark.parametrize(
+    ("edges", "expected"),
+    [
+        ("a>b a>b a>c", {"b": 2, "c": 1}),
+        ("a-a:1 a-b:1", {"a": 1, "b": 1}),
+        ("a-b a-c a-d a-e", dict.fromkeys("bcde", 1)),
+        ("a>b:1e-200 a>c:3e-200 b>c:1e200", {"b": 1, "c": 3}),
+    ],
+)
+def test_first_steps(tmp_path, edges, expected):
+    operator = operator_of(tmp_path, edges)
+    paths, ids = paths_of(operator, count=4000, length=2), ids_of(operator)
+    masses = np.array([expected.get(vertex, 0) for vertex in ids])
+    assert_drawn_from(paths[paths[:, 0] == ids.index("a"), 1], masses)
+
+
+@pytest.mark.parametrize("options", [{"p": 1e6, "q": 1e-6}, {"method": "dp-walker"}])
+def test_large_star_reaches_every_leaf(tmp_path, options):
+    leaves = np.arange(1, 50_001)
+    operator = operator_of(tmp_path, {"src": leaves * 0, "dst": leaves})
+    paths, ids = paths_of(operator, count=1, length=50, **options), ids_of(operator)
+    assert set(leaves) <= {ids[vertex] for vertex in np.unique(paths[:, 1:])}
+
+
+@pytest.mark.parametrize("bits", [0, 2**64 - 1])
+@pytest.mark.parametrize("other_weight", [0.1, 7.0])
+def test_extreme_draws_stay_in_the_row(bits, other_weight):
+    weights = np.array([other_weight, 0.1, *[0.1] * 41, other_weight])
+    edges = Sparse(np.array([0, 2, 43, 44]), np.arange(44, dtype=np.int32), weights)
+    chain = chains.chain(0, (*chains._transitions(edges), *[np.empty(0)] * 3), Settings())
+    assert steps.draw_edge(chain, 2, 43, np.uint64(bits)) == (42 if bits else 2)
+
+
+def test_row_past_two_billion_edges(tmp_path):
+    from amble.kernels.walking import walk
+
+    far = 2**31 + 5
+    columns = np.memmap(tmp_path / "columns", np.int32, "w+", shape=far + 2)  # A sparse file.
+    columns[far:] = [2, 1]
+    arrays = (np.array([0, far, far + 1, far + 2]), np.asarray(columns), *[np.empty(0)] * 5)
+    paths = np.empty((1, 4), np.int32)
+    walk(chains.chain(0, arrays, Settings()), np.array([1]), np.zeros(1, np.uint64), paths)
+    assert paths.tolist() == [[1, 2, 1, 2]]
