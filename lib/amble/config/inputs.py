@@ -24,13 +24,17 @@ class Source(Section):
         "leaves an optional column out.",
     )
     header: bool | None = Field(None, description="Whether a text file's first row holds names.")
+    title_rows: int = Field(
+        0, ge=0, le=1000, description="Rows to skip at the top, not counting blanks and comments."
+    )
     days: int = Field(1, ge=1, le=3660, description="Dated partitions to read, up to the run's.")
     separator: str | None = Field(
         None, description="The character between fields, or `tab`, or `space` for any run of both."
     )
     decimal: Literal[".", ","] | None = Field(None, description="The mark before a fraction.")
     date_format: str | None = Field(
-        None, description="Spark's pattern for the timestamps, such as `dd/MM/yyyy HH:mm`."
+        None,
+        description="Spark's pattern for times, such as `dd/MM/yyyy HH:mm`; `epoch`; or `excel`.",
     )
     multiline: bool = Field(
         False, description="Quoted fields hold line breaks, though none in the first 256 KiB."

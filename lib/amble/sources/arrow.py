@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from numbers import Number
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from amble.errors import InputError
@@ -23,14 +24,17 @@ def is_matrix(data: Any) -> bool:
 
 def to_arrow(data: Any, kind: Kind, chosen: Chosen) -> tuple[pa.Table, dict[str, str]]:
     """A table of amble's columns, and the name that each had in `data`."""
+    if (is_network(data) or is_matrix(data)) and kind.name not in ("edges", "interactions"):
+        raise InputError(f"cannot read {kind.name} from a {type(data).__name__}")
     if is_network(data):
         given, chosen = _network_columns(data, kind, chosen), {}
     elif is_matrix(data):
         given = _matrix_columns(data, kind)
-    elif isinstance(data, pa.Table | pa.RecordBatch):
-        given = list(zip(data.schema.names, data.columns, strict=True))
     elif hasattr(data, "iloc") and data.ndim == 2:
-        given = _pandas_columns(data, kind)
+        given = _pandas_columns(data, kind, chosen)
+    elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        table = pa.table(data)
+        given = list(zip(table.column_names, table.columns, strict=True))
     else:
         given = _python_columns(data, kind)
     names = [name for name, _ in given]
@@ -50,9 +54,9 @@ def node_ids(graph: Any) -> pa.Array:
 
 
 def _network_columns(graph: Any, kind: Kind, chosen: Chosen) -> list[tuple[str, Any]]:
+    if kind.name == "interactions" and not graph.is_directed():
+        raise InputError("an undirected graph does not tell users from items; give a DiGraph")
     ids = node_ids(graph)
-    if len(kind.required) == 1:
-        return [(kind.required[0], ids)]
     weight = kind.order[2]
     attribute = chosen.get(weight, "weight")
     edges = list(graph.edges(data=True))
@@ -74,9 +78,9 @@ def _matrix_columns(matrix: Any, kind: Kind) -> list[tuple[str, Any]]:
     return list(zip(kind.order, columns, strict=False))
 
 
-def _pandas_columns(frame: Any, kind: Kind) -> list[tuple[str, Any]]:
+def _pandas_columns(frame: Any, kind: Kind, chosen: Chosen) -> list[tuple[str, Any]]:
     names = list(frame.columns)
-    if names == list(range(len(names))):
+    if names == list(range(len(names))) and not chosen:
         names = [*kind.by_position(len(names), {})]
     levels = [name for name in frame.index.names if name is not None and name not in names]
     return [(str(name), frame.iloc[:, place]) for place, name in enumerate(names)] + [
@@ -93,9 +97,7 @@ def _python_columns(data: Any, kind: Kind) -> list[tuple[str, Any]]:
             f"cannot read a {type(data).__name__}; give a Spark or pandas DataFrame, an Arrow "
             "table, a NetworkX graph, a SciPy sparse matrix or a GraphFrame"
         )
-    rows = [
-        row if isinstance(row, tuple | list) or getattr(row, "ndim", 0) else (row,) for row in data
-    ]
+    rows = [row if isinstance(row, tuple | list | np.ndarray) else (row,) for row in data]
     widths = set(map(len, rows)) or {len(kind.required)}
     if len(widths) > 1:
         raise InputError("the rows differ in length")

@@ -1,71 +1,70 @@
 """Messages about an input's rows. The extra passes that they need are made only here."""
 
 import re
+from itertools import groupby
 from urllib.parse import unquote
 
-from pyspark.sql import DataFrame, Row
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql import types as T
 
-from amble.errors import InputError, redact
+from amble.errors import InputError
 from amble.sources.head import File
+from amble.sources.kinds import NUMBERS
 from amble.sources.raw import Raw
 from amble.sources.snapshot import MAX_REJECT_LENGTH
 
 EXAMPLES = 5
 
 
-def describe_bad_rows(rows: DataFrame, bad: int, total: int, max_bad_share: float) -> str:
-    """Count the bad rows, and show some of them with their places and causes."""
-    found = rows.where(F.col("row").isNotNull()).select("file", "position", "row", "reason")
+def describe_bad_rows(rows: DataFrame) -> list[str]:
+    """A line for each of the first few bad rows, with its place and its cause."""
+    bad = rows.where(F.col("row").isNotNull()).select("file", "position", "row", "reason")
     conf = dict(rows.sparkSession.sparkContext.getConf().getAll())
-    lines = [f"{bad} of {total} rows {'is' if bad == 1 else 'are'} bad"]
-    if max_bad_share:
-        lines[0] += f", more than input.max_bad_share ({max_bad_share:g}) allows"
-    last_seen: dict[tuple[str, str], int] = {}
-    for example in found.take(EXAMPLES):
-        place = ""
-        if example.file:
-            file = File.at(unquote(example.file), conf)
-            key = (file.name, example.row)
-            number = example.position or _line_number(file, example, last_seen.get(key, 0))
-            last_seen[key] = number
-            place = str(file.place) + f", row {number}" * bool(number) + ": "
-        elif example.position:
-            place = f"row {example.position}: "
-        lines.append(f"  {place}{example.reason}: {_shortened(example.row)}")
-    return "\n".join(lines)
+    lines = []
+    for uri, group in groupby(bad.take(EXAMPLES), lambda example: example.file):
+        examples = list(group)
+        file = File.at(unquote(uri), conf) if uri else None
+        numbers = [example.position for example in examples]
+        if file and file.format() not in ("parquet", "orc"):
+            numbers = _line_numbers(file, [example.row for example in examples])
+        for example, number in zip(examples, numbers, strict=True):
+            place = [str(file.place)] if file else []
+            place += [f"row {number}"] if number else []
+            parts = (", ".join(place), example.reason, _shortened(example.row))
+            lines.append("  " + ": ".join(filter(None, parts)))
+    return lines
 
 
 def refuse_doubtful_headers(rows: DataFrame, raw: Raw) -> None:
-    """A first row with no known name is data only if one of its ids occurs in another row."""
+    """A first row with no known name is data only if one of its ids occurs in a different row."""
     if not raw.doubts:
         return
-    columns = [f.name for f in rows.schema[:-4] if isinstance(f.dataType, T.StringType)]
+    ids = F.array(*(c for c in raw.columns if c not in (*NUMBERS, "timestamp")))
     wanted = [value for values in raw.doubts.values() for value in values]
-    ids = F.array_distinct(F.array(*(column for column in columns if column in raw.columns)))
-    found = rows.select(F.explode(ids).alias("id")).where(F.col("id").isin(wanted))
-    repeated = {row.id for row in found.groupBy("id").count().where("count > 1").collect()}
+    found = rows.select(ids.alias("ids"), F.explode(ids).alias("id"))
+    counts = found.where(F.col("id").isin(wanted)).distinct().groupBy("id").count()
+    repeated = {row.id for row in counts.where(F.col("count") > 1).collect()}
     for name, values in raw.doubts.items():
         if repeated.isdisjoint(values):
+            which = "" if name == raw.notes["origin"] else f" of {name}"
             raise InputError(
-                redact(
-                    f"{name}: cannot tell whether the first row, {_shortened(', '.join(values))}, "
-                    "is a header; set `header` to true or false"
-                )
+                f"cannot tell whether the first row{which}, {_shortened(', '.join(values))}, "
+                "is a header; set `header` to true or false"
             )
 
 
-def _line_number(file: File, example: Row, after: int) -> int:
-    """Spark does not number lines, so look for the row's text. Zero if it is not there."""
-    if file.format() in ("parquet", "orc"):
-        return 0
-    start = re.split("[\r\n]", example.row)[0]
-    cut_short = len(start) >= MAX_REJECT_LENGTH
+def _line_numbers(file: File, rows: list[str]) -> list[int | None]:
+    """Spark does not number lines, so look for each row's text."""
+    missing = {place: re.split("[\r\n]", row)[0] for place, row in enumerate(rows)}
+    numbers: list[int | None] = [None] * len(rows)
     for number, line in enumerate(file.lines(), 1):
-        if number > after and (line.startswith(start) if cut_short else line == start):
-            return number
-    return 0
+        if (text := line[:MAX_REJECT_LENGTH]) in missing.values():
+            place = next(place for place in missing if missing[place] == text)
+            numbers[place] = number
+            del missing[place]
+            if not missing:
+                break
+    return numbers
 
 
 def _shortened(text: str) -> str:

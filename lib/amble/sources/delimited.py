@@ -1,5 +1,6 @@
 """CSV, and any other text with one separator between its fields."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,10 +15,19 @@ from amble.errors import InputError
 from amble.sources.dialect import COMMENT, SPACES, Dialect
 from amble.sources.failures import about
 from amble.sources.head import File
-from amble.sources.kinds import Kind, plain
-from amble.sources.layout import Layout, find_decimal, find_layout
+from amble.sources.kinds import NUMBERS, Kind, plain
+from amble.sources.layout import Layout, find_layout
 from amble.sources.lines import line_fault, read_lines
 from amble.sources.raw import Raw, trace
+from amble.sources.separators import find_decimal
+
+_HINTS = {
+    "directed": {"directed": True},
+    "asym": {"directed": True},
+    "undirected": {"directed": False},
+    "sym": {"directed": False},
+    "bip": {"directed": False, "bipartite": True},
+}
 
 
 def read_delimited(spark: SparkSession, files: Sequence[File], source: Source, kind: Kind) -> Raw:
@@ -36,7 +46,7 @@ def read_delimited(spark: SparkSession, files: Sequence[File], source: Source, k
             if layout and layout.doubtful:
                 doubts[file.name] = layout.sample[0]
     if not groups:
-        raise InputError(f"{files[0].name} has no rows")
+        raise InputError(f"{files[0].name}: there are no rows")
     first, *others = groups
     for other in others:
         if differing := dict(first.places).keys() ^ dict(other.places).keys():
@@ -91,25 +101,16 @@ def _columns(layout: Layout) -> dict[str, str]:
 
 
 def _notes(layout: Layout, source: Source) -> dict[str, Any]:
-    return {
-        "separator": layout.dialect.separator,
-        "header": bool(layout.names),
-        "decimal": source.decimal or find_decimal(layout),
-    }
+    separator = layout.dialect.separator
+    numbers = (n for c, place in layout.places if c in NUMBERS for n in layout.column(place))
+    decimal = source.decimal or find_decimal(numbers, separator)
+    return {"separator": separator, "header": bool(layout.names), "decimal": decimal}
 
 
-def _hints(head: str, layout: Layout) -> dict[str, Any]:
+def _hints(head: str, layout: Layout) -> dict[str, bool]:
     """What SNAP's and KONECT's first comments, or Gephi's `Type` column, say about the graph."""
-    first_words = set(head[:100].lower().split()[1:2] if head[:2] in ("# ", "% ") else [])
+    words = set(re.findall(r"\A[#%] (\w+)", head))
     names = [plain(name) for name in layout.names]
     if "type" in names:
-        place = names.index("type")
-        first_words = {row[place].lower() for row in layout.sample if place < len(row)}
-    meanings: dict[str, dict[str, Any]] = {
-        "directed": {"directed": True},
-        "asym": {"directed": True},
-        "undirected": {"directed": False},
-        "sym": {"directed": False},
-        "bip": {"directed": False, "bipartite": True},
-    }
-    return meanings.get(first_words.pop(), {}) if len(first_words) == 1 else {}
+        words = set(layout.column(names.index("type")))
+    return _HINTS.get(words.pop().lower(), {}) if len(words) == 1 else {}

@@ -11,6 +11,8 @@ QUOTED = r'"(?:[^"]++|"")*+"'
 COMMENT = r"^ *[#%]+(?: |$)"
 SPACES = " \t\u00a0"
 
+Rows = list[list[str]]
+
 
 @dataclass(frozen=True)
 class Dialect:

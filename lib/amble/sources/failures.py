@@ -20,12 +20,14 @@ _PASSING = re.compile(
 @contextmanager
 def about(origin: str) -> Iterator[None]:
     """Name `origin` in an `InputError`, and turn Spark's traces into messages."""
-    # Spark 4 also logs a query's failure, with its trace and the query's text.
-    logs = [logging.getLogger(f"{api}QueryContextLogger") for api in ("SQL", "DataFrame")]
-    states = [log.disabled for log in logs]
+    logs = _query_logs()
+
+    def silence(record: logging.LogRecord) -> bool:
+        return False
+
     try:
         for log in logs:
-            log.disabled = True
+            log.addFilter(silence)
         yield
     except InputError as error:
         raise InputError(redact(f"{origin}: {error}")) from None
@@ -34,8 +36,17 @@ def about(origin: str) -> Iterator[None]:
         failure = AmbleError if passing else InputError
         raise failure(redact(f"{origin}: {_cause(str(error))}")) from None
     finally:
-        for log, state in zip(logs, states, strict=True):
-            log.disabled = state
+        for log in logs:
+            log.removeFilter(silence)
+
+
+def _query_logs() -> list[logging.Logger]:
+    """Where Spark 4 logs a failed query, with its text and its trace."""
+    try:
+        from pyspark.logger import PySparkLogger
+    except ImportError:
+        return []
+    return [PySparkLogger.getLogger(f"{api}QueryContextLogger") for api in ("SQL", "DataFrame")]
 
 
 def _cause(trace: str) -> str:
@@ -43,5 +54,6 @@ def _cause(trace: str) -> str:
     if missing := re.search(r"Failed to find (?:the )?data source: ([\w.]*\w)", trace):
         return f"Spark has no format '{missing[1]}'; add its jar with spark.jars.packages"
     causes = re.findall(r"^(?:Caused by)?: [\w.$]+: (.+)", trace, re.MULTILINE)
+    causes += re.findall(r"^\w+Error: .+", trace, re.MULTILINE)  # From a function of the caller's.
     line = causes[-1] if causes else trace.strip().partition("\n")[0]
     return re.sub(r" ?SQLSTATE: \w+", "", line)[:500]

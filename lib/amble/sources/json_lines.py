@@ -2,12 +2,12 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from pyspark.sql import Column, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql import types as T
 
 from amble.config.inputs import Source
 from amble.errors import InputError
@@ -30,27 +30,37 @@ def read_json_lines(spark: SparkSession, files: Sequence[File], source: Source, 
                 raise InputError(f"column '{key}' is nested; it must hold single values")
     text, fields = F.col("text"), F.col("fields")
     rows = read_lines(spark, files).where(text.rlike(r"\S"))
-    rows = rows.withColumn("fields", F.from_json(text, T.MapType(T.StringType(), T.StringType())))
-    fault = line_fault().when(fields.isNull(), "the row is not a JSON object")
-    fault = fault.when(text.rlike(r'\}\s*,?\s*\{\s*"') & _has_more(text), "the row has two objects")
+    rows = rows.withColumn("fields", F.from_json(text, "map<string,string>"))
+    unseen = [
+        n
+        for c in kind.usual.keys() - columns.keys() - source.columns.keys()
+        for n in kind.usual[c].split()
+    ]
+    fault = (
+        line_fault()
+        .when(fields.isNull(), "the row is not a JSON object")
+        .when(_has_more(text), "the row holds more than one object")
+        .when(
+            F.arrays_overlap(F.map_keys(fields), F.lit(unseen).cast("array<string>")),
+            "the row has a column that the first rows lack; leave it out with `columns`",
+        )
+    )
     values = (F.btrim(fields[key], F.lit(SPACES)).alias(c) for c, key in columns.items())
     return Raw(rows.select(*values, *trace(text, F.col("file"), fault=fault)), columns)
 
 
 def _has_more(text: Column) -> Column:
     """Spark reads a line's first object, and ignores whatever follows."""
-    return ~F.json_array_length(F.concat(F.lit("["), text, F.lit("]"))).eqNullSafe(1)
+    count = F.json_array_length(F.concat(F.lit("["), text, F.lit("]")))
+    return text.rlike(r"\}\s*,?\s*\{") & ~count.eqNullSafe(1)
 
 
 def _objects(head: str) -> list[dict[str, Any]]:
     values = []
-    for line in head.split("\n"):
+    for line in re.split("[\r\n]", head):
         with contextlib.suppress(ValueError, RecursionError):
             values.append(json.loads(line))
     objects = [value for value in values if isinstance(value, dict)]
-    if not objects or head.lstrip().startswith("["):
-        raise InputError(
-            "JSON Lines has one object in each line; for one array of objects, "
-            "set `options: {multiLine: true}`"
-        )
+    if not objects:
+        raise InputError("no line holds a whole JSON object; set `options: {multiLine: true}`")
     return objects

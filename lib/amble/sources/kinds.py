@@ -30,7 +30,8 @@ class Kind:
     """A kind of input.
 
     `usual` lists each column's usual names, the best first. `order` is that of the columns in a
-    file with no header. A column in `defaults` is in every snapshot.
+    file with no header. A column in `defaults` is in every snapshot. The ids of a kind that is
+    `looked_up` only match those of other inputs, so a header taken for a row does no harm.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Kind:
     required: tuple[str, ...]
     order: tuple[str, ...]
     defaults: dict[str, float | str] = field(default_factory=dict)
+    looked_up: bool = False
 
     def recognise(self, names: Sequence[str], chosen: Chosen) -> dict[str, int]:
         """The positions of the columns that `names` holds under a chosen or usual name."""
@@ -68,7 +70,7 @@ class Kind:
             missing.remove("id")
         if len(missing) == len(self.required) == len(others):
             found |= zip(missing, others, strict=True)
-            missing = others = []
+            missing, others = [], []
         if self.name == "seeds" and others and "label" not in found.keys() | chosen.keys():
             missing.append("label")
         if missing:
@@ -160,12 +162,14 @@ _KINDS = (
         required=("id",),
         order=("id", "label", "weight"),
         defaults={"label": "seed", "weight": 1.0},
+        looked_up=True,
     ),
     Kind(
         "labels",
         {"id": _ID, "graph": _GRAPH, "label": _LABEL, "type": _TYPE, "weight": "weight"},
         required=("id", "label"),
         order=("id", "label", "weight"),
+        looked_up=True,
     ),
     Kind(
         "interactions",

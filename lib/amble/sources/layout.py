@@ -1,21 +1,20 @@
-"""The layout of a delimited file, told from its first rows: separator, header and columns."""
+"""The layout of a delimited file, told from its first rows: comments, title, header and columns."""
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import takewhile
 
 from amble.config.inputs import Source
 from amble.errors import InputError
-from amble.sources.dialect import COMMENT, Dialect
-from amble.sources.kinds import NUMBERS, Kind, plain
-from amble.sources.values import NUMBER, grouped
+from amble.sources.dialect import COMMENT, Dialect, Rows
+from amble.sources.kinds import Kind
+from amble.sources.separators import find_separator
+from amble.sources.values import NUMBER
 
-SEPARATORS = "\t,;| "
-TITLE_ROWS = 20
+MAX_TITLE_ROWS = 20
 SAMPLE_ROWS = 1000
-
-Rows = list[list[str]]
 
 
 @dataclass(frozen=True)
@@ -29,32 +28,45 @@ class Layout:
     names: tuple[str, ...]
     """The header's names, if there is one."""
     preamble: tuple[str, ...]
-    """The title and header rows."""
+    """The text of the title and header rows."""
     comments: bool
+    """Whether a row that starts with '# ' or '% ' is a comment."""
     multiline: bool
     sample: Rows = field(compare=False)
     """The first rows of data."""
     doubtful: bool = field(compare=False)
     """Whether the first row is data only if one of its ids occurs again."""
 
-    def values(self, column: str) -> list[str]:
-        """One of amble's columns, in the sample."""
-        place = dict(self.places).get(column)
-        return [row[place] for row in self.sample if place is not None and place < len(row)]
+    def column(self, place: int) -> list[str]:
+        """The sample's values at one position."""
+        return [row[place] for row in self.sample if place < len(row)]
 
 
 def find_layout(head: str, source: Source, kind: Kind) -> Layout | None:
     """The layout of the file that starts with `head`, or None if it has no rows."""
-    dialect = Dialect(source.separator or _separator(head, source, kind))
+    named = {c: name for c, name in source.columns.items() if name and not name.isdecimal()}
+
+    def is_header(row: list[str]) -> bool:
+        return source.header is not False and len(kind.recognise(row, named)) >= len(kind.required)
+
+    dialect = Dialect(source.separator or find_separator(head, is_header, len(kind.required)))
     texts = dialect.rows(head)
-    multiline = any("\n" in text or "\r" in text for text in texts)
-    remarks = list(takewhile(re.compile(COMMENT).match, texts))
-    texts = texts[len(remarks) :][:SAMPLE_ROWS]
-    if not texts:
-        return None
+    multiline = source.multiline or any("\n" in text or "\r" in text for text in texts)
+    remarks = _remarks(texts, dialect)
+    titles = remarks + texts[len(remarks) :][: source.title_rows]
+    texts = texts[len(titles) :][:SAMPLE_ROWS]
     rows = [dialect.split(text) for text in texts]
-    start = _header_end(rows, source, kind)
-    names = rows[start - 1] if start else []
+    if not rows:
+        return None
+    start = 0 if source.header is False else _header_end(rows, is_header, source.header)
+    words = dialect.split(remarks[-1].lstrip("#% ")) if remarks else []
+    if start:
+        names = rows[start - 1]
+    elif is_header(words) and len(words) == _width(rows):  # As in `# FromNodeId ToNodeId`.
+        names = words
+    else:
+        start = int(source.header is not False and (bool(named) or _words_over_numbers(rows)))
+        names = rows[0] if start else []
     comments = bool(remarks) or not names
     data = [
         row
@@ -62,114 +74,72 @@ def find_layout(head: str, source: Source, kind: Kind) -> Layout | None:
         if not (comments and re.match(COMMENT, text))
     ]
     width = len(names) or _width(data)
-    if remarks and not names and source.header is not False:
-        words = dialect.split(re.sub(COMMENT, "", remarks[-1]))
-        names = words if len(words) == width and _is_header(words, source, kind) else []
     places = kind.match(names, source.columns) if names else kind.by_position(width, source.columns)
-    known = names or remarks or source.header is False
+    settled = names or source.header is False or kind.looked_up
     return Layout(
         dialect,
         width,
         tuple(places.items()),
         tuple(names),
-        tuple(texts[:start]),
+        tuple(
+            text for text in titles + texts[:start] if not (comments and re.match(COMMENT, text))
+        ),
         comments,
-        multiline or source.multiline,
+        multiline,
         data,
-        doubtful=not known and not _starts_with_data(data, places),
+        doubtful=not settled and not _starts_with_data(data),
     )
 
 
-def find_decimal(layout: Layout) -> str | None:
-    """The decimal mark, if one of the sample's numbers shows it."""
-    marked = [v for column in NUMBERS for v in layout.values(column) if re.search("[.,]", v)]
-    for mark, other in (".,", ",."):
-        for value in marked:
-            fits = re.match(NUMBER, value.replace(mark, ".")) or re.match(grouped(mark), value)
-            if mark in value and fits and not re.match(grouped(other), value):
-                return mark
-    if marked and layout.dialect.separator == ";" and re.match(grouped(","), marked[0]):
-        raise InputError(f"{marked[0]} can be read in two ways; set `decimal` to '.' or ','")
-    return None
+def _remarks(texts: list[str], dialect: Dialect) -> list[str]:
+    """The comments at the top. With no space after its mark, a row may start with a hashtag."""
+    marked = list(takewhile(lambda text: text.lstrip().startswith(("#", "%")), texts))
+    below = [dialect.split(text) for text in texts[len(marked) :][:SAMPLE_ROWS]]
+    width, numeric = _width(below), all(_is_number(row[0]) for row in below if row)
+
+    def is_remark(text: str) -> bool:
+        unlike_data = bool(below) and (numeric or len(dialect.split(text)) != width)
+        return unlike_data or bool(re.match(COMMENT, text))
+
+    return list(takewhile(is_remark, marked))
 
 
-def _separator(head: str, source: Source, kind: Kind) -> str:
-    lines = [line for line in re.split("[\r\n]+", head) if not re.match(COMMENT, line)]
-    text = "\n".join(lines[:100])
-    splits = {mark: [*map(Dialect(mark).split, Dialect(mark).rows(text))] for mark in SEPARATORS}
-    if source.header is not False:
-        for place in range(TITLE_ROWS):
-            for mark, rows in splits.items():
-                row = rows[place] if place < len(rows) else []
-                if len(row) > 1 and mark != " " and _is_header(row, source, kind):
-                    return mark
-    common = [m for m, rows in splits.items() if sum(len(r) > 1 for r in rows) * 2 > len(rows)]
-    even = [mark for mark in common if len(set(map(len, splits[mark]))) == 1]
-    if "\t" in common:
-        return " " if " " in even and min(map(len, splits["\t"])) == 1 else "\t"
-    if "," in common and any(_only_decimal_commas(splits[m]) for m in common if m != ","):
-        common.remove(",")
-    marks = [mark for mark in common if mark != " "]
-    if len(marks) > 1:
-        raise InputError(f"both '{marks[0]}' and '{marks[1]}' split the rows; set `separator`")
-    if len(kind.required) == 1:  # Ids alone may well hold spaces.
-        return marks[0] if marks else " " if " " in even else ","
-    used = common or [mark for mark, rows in splits.items() if any(len(r) > 1 for r in rows)]
-    if splits[","] and not used:
-        raise InputError(f"found no separator in {splits[','][0][0][:80]!r}; set `separator`")
-    return used[0] if used else ","
+def _header_end(rows: Rows, is_header: Callable[[list[str]], bool], promised: bool | None) -> int:
+    """How many rows a header with known names, or one that is `promised`, takes with its title."""
+    titles = len(list(takewhile(lambda row: sum(map(bool, row)) < 2, rows[:MAX_TITLE_ROWS])))
+    if _width(rows) < 2 or titles == len(rows):  # One value is then no sign of a title.
+        titles = 0
+    if promised or is_header(rows[titles]):
+        return titles + 1
+    if is_header(rows[0]):
+        return 1
+    for place, row in enumerate(rows[:MAX_TITLE_ROWS]):
+        if is_header(row) and not any(map(_is_number, row)):
+            raise InputError(
+                f"{', '.join(row)[:80]!r} looks like a header, and what is above it like data; "
+                f"set `title_rows: {place}` to skip that, or `header: false` to read every row"
+            )
+    return 0
 
 
-def _only_decimal_commas(rows: Rows) -> bool:
-    return all(
-        place > 1 and re.fullmatch(r"[-+\d.]*,\d+([eE][-+]?\d+)?", value)
-        for row in rows
-        for place, value in enumerate(row)
-        if "," in value
+def _words_over_numbers(rows: Rows) -> bool:
+    first, *rest = rows
+    return (
+        min(len(first), len(rest)) > 1
+        and not any(map(_is_number, first))
+        and all(_is_number(value) for row in rest for value in row)
     )
 
 
-def _is_header(row: list[str], source: Source, kind: Kind) -> bool:
-    named = {c: name for c, name in source.columns.items() if name and not name.isdecimal()}
-    return len(kind.recognise(row, named)) >= len(kind.required)
-
-
-def _header_end(rows: Rows, source: Source, kind: Kind) -> int:
-    """How many rows the header and the title above it take."""
-    if source.header is False:
-        return 0
-    for place, row in enumerate(rows[:TITLE_ROWS]):
-        if not _is_header(row, source, kind):
-            continue
-        if source.header or all(_is_title(above, len(row)) for above in rows[:place]):
-            return place + 1
-        raise InputError(
-            f"{', '.join(row)[:80]!r} looks like a header, and the rows above it like data; set "
-            "`header: true` to skip those rows, or `header: false` to read all rows as data"
-        )
-    if source.header:
-        width = _width(rows)
-        return next((p + 1 for p, row in enumerate(rows) if not _is_title(row, width)), 1)
-    first, rest = rows[0], rows[1:]
-    ids = slice(len(kind.required))
-    words_over_numbers = (
-        len(rest) > 1
-        and len(first) > 1
-        and not any(re.match(NUMBER, value) for value in first)
-        and all(re.match(NUMBER, value) for row in rest for value in row)
-        and len(first[ids]) == len(kind.required)
-    )
-    return int(words_over_numbers or any(plain(name) for name in _chosen_names(source)))
-
-
-def _chosen_names(source: Source) -> list[str]:
-    return [name for name in source.columns.values() if name and not name.isdecimal()]
-
-
-def _is_title(row: list[str], width: int) -> bool:
-    return sum(map(bool, row)) < min(width, 2) or bool(
-        re.match("[#%]", row[0]) and len(row) != width
-    )
+def _starts_with_data(rows: Rows) -> bool:
+    """Whether the first row holds a number, or a value that a different row holds too."""
+    if not rows:
+        return True
+    first, rest = rows[0], [row for row in rows if row != rows[0]]
+    if first == [str(place) for place in range(len(first))] and rest:  # pandas' default header
+        return any(_is_number(value) for row in rest for value in row[:2])
+    others = {value for row in rest for value in row}
+    return any(_is_number(value) or value in others for value in first if value)
 
 
 def _width(rows: Rows) -> int:
@@ -178,12 +148,5 @@ def _width(rows: Rows) -> int:
     return max(counts, key=lambda width: (counts[width], width), default=1)
 
 
-def _starts_with_data(rows: Rows, places: dict[str, int]) -> bool:
-    """Whether the first row holds a number where a header would hold a name, or a repeated id."""
-    if not rows:
-        return True
-    first, *rest = ([row[p] if p < len(row) else "" for p in places.values()] for row in rows)
-    others = {value for row in rest for value in row}
-    if first == [str(place) for place in range(len(first))] and rest:  # pandas' default header
-        return any(re.match(NUMBER, row[0]) for row in rest)
-    return any(re.match(NUMBER, value) or value in others for value in first if value)
+def _is_number(value: str) -> bool:
+    return bool(re.match(NUMBER, value.replace(",", ".")))

@@ -35,8 +35,10 @@ def adopt(
     notes: dict[str, Any] = {"origin": kind, "format": type(data).__name__}
     if is_network(data):
         notes["directed"] = data.is_directed()
-    if _is_graphframe(data):
-        data = data.vertices if kind == "vertices" else data.edges
+    if kind == "vertices" and (vertices := vertices_of(data)) is not None:
+        data = vertices
+    elif _is_graphframe(data):
+        data = data.edges
     staging = folder / "given"
     try:
         with about(kind):

@@ -58,6 +58,12 @@ def _files(place: Folder, format: str | None) -> list[str]:
     if not files:
         raise InputError(f"{place} is empty")
     _refuse_table_formats(place, files[0])
+    found = {e for file in files for e in re.findall(r"\.([a-z]+)(?:\.gz|\.bz2|\.zst)?$", file)}
+    if format is None and len(endings := sorted(found - {"gz", "bz2", "zst"})) > 1:
+        raise InputError(
+            f"{place} holds both .{endings[0]} and .{endings[1]} files; "
+            "choose with a glob such as *.csv, or set `format`"
+        )
     for file in files:
         name = file.rpartition("/")[2]
         if _hidden(name) or ":" in name:
@@ -79,7 +85,7 @@ def _matches(system: fs.FileSystem, path: str) -> list[fs.FileInfo]:
     return [
         child
         for folder in _matches(system, parent or "/")
-        if not folder.is_file
+        if folder.type == fs.FileType.Directory
         for child in system.get_file_info(fs.FileSelector(folder.path))
         if child.base_name == pattern
         or (fnmatch.fnmatchcase(child.base_name, pattern) and not _hidden(child.base_name))
@@ -89,6 +95,8 @@ def _matches(system: fs.FileSystem, path: str) -> list[fs.FileInfo]:
 def _inside(system: fs.FileSystem, match: fs.FileInfo) -> list[fs.FileInfo]:
     if match.is_file:
         return [match]
+    if match.type != fs.FileType.Directory:
+        raise InputError(f"{match.path} is a pipe or device; save its content in a file")
     return [
         file
         for file in system.get_file_info(fs.FileSelector(match.path, recursive=True))
@@ -106,6 +114,7 @@ def _refuse_table_formats(place: Folder, file: str) -> None:
     while "=" in root.rpartition("/")[2]:
         root = root.rpartition("/")[0]
     marks = {
+        f"{place.path}/_delta_log": "delta",
         f"{root}/_delta_log": "delta",
         f"{root}/.hoodie": "hudi",
         f"{root.removesuffix('/data').removesuffix('/metadata')}/metadata": "iceberg",

@@ -1,7 +1,7 @@
 """From a source in the settings to its snapshot."""
 
 import datetime
-import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
@@ -47,7 +47,7 @@ def read(
     """Read `source` once, check it as an input of this `kind`, and keep a copy in `folder`.
 
     Rows later than `date` are left out. Raises `InputError` if more than `max_bad_share` of the
-    rows are bad, or if none is left although the input `may_be_empty` not.
+    rows are bad, or if none is left, unless the input `may_be_empty`.
     """
     origin = _origin(source, date)
     if source.path is None:
@@ -90,6 +90,8 @@ def _read_path(spark: SparkSession, source: Source, kind: Kind, date: datetime.d
     files = [first.sibling(name) for name in names]
     with about(first.name):
         format = _SYNONYMS.get(source.format or "", source.format) or first.format()
+        if format == "json" and not source.options and first.head().lstrip().startswith("["):
+            source = source.model_copy(update={"options": {"multiLine": True}})
     if format in _TEXT_READERS and not source.options:
         raw = _TEXT_READERS[format](spark, files, source, kind)
     else:
@@ -112,14 +114,14 @@ def _read_with_spark(
     if format == "parquet" and _has_nanoseconds(files[0]):
         spark = spark.newSession()  # The caller's settings stay as they are.
         spark.conf.set("spark.sql.legacy.parquet.nanosAsLong", "true")
-    defaults = {"mergeSchema": "true", "mode": "FAILFAST"}
+    defaults = {"mergeSchema": "true", "mode": "FAILFAST", "primitivesAsString": "true"}
     if format == "csv":
         defaults |= {"header": str(source.header is not False), "enforceSchema": "false"}
         defaults |= {"sep": source.separator or ",", "escape": '"'}
-    root = os.path.commonpath([file.place.path for file in files])
-    if any("=" in file.place.path[len(root) :].rpartition("/")[0] for file in files):
-        # Folders named `column=value` hold a column of their own.
-        defaults["basePath"] = files[0].place.uri.removesuffix(files[0].place.path) + root
+    path = dated_paths(source, date)[date]
+    root = Folder.at(path).uri if files[0].place.is_local else path.rstrip("/")
+    if all(re.match(f"{re.escape(root)}/[^/]+=.*/", file.place.uri) for file in files):
+        defaults["basePath"] = root  # Its folders, named `column=value`, hold a column.
     reader = _reader(spark, source, date, **defaults)
     frame = reader.load([literal(file.place.uri) for file in files], format)
     position = F.col("_metadata.row_index") + 1 if format == "parquet" else None

@@ -8,37 +8,46 @@ from pyspark.sql import types as T
 
 from amble.sources.values import NUMBER, Checked
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
-_MONTH = f"({_MONTHS.replace(' ', '|')})[a-z]*\\.?"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"({'|'.join(_MONTHS)})[a-z]*\.?"
 _CLOCK = r"[t ]\d\d?:\d\d:\d\d(?:\.\d+)?"
+_ISO = rf"^\d{{4}}-\d\d?-\d\d?{_CLOCK}"
 
-# Each step brings more spellings into the form `2024-01-31 13:45:00z`.
+# Each step brings more spellings closer to the form `2024-01-31 13:45:00z`.
 _RESPELLINGS = (
     (r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3"),
     (r"^(\d{4})[./](\d\d?)[./](\d\d?)", "$1-$2-$3"),
     (r"^(\d\d?)\.(\d\d?)\.(\d{4})", "$3-$2-$1"),
     (rf"^(\d\d?)[ -]{_MONTH}[ -](\d{{4}}),?", "$3-$2-$1"),
     (rf"^{_MONTH} (\d\d?),? (\d{{4}}),?", "$3-$1-$2"),
-    (r"^[^t ]+(?:ct-\d\d?)?$", "$0 00:00"),
-    (r"([t ]\d\d?:\d\d)(?![:\d])", "$1:00"),
+    *((month, str(number)) for number, month in enumerate(_MONTHS, 1)),
+    (r"^[-\d]+$", "$0 00:00"),
+    (r"[t ]\d\d?:\d\d(?![:\d])", "$0:00"),
     (rf"{_CLOCK}$", "$0z"),
 )
+_SPREADSHEET_1970 = 25_569
 
 
 def timestamp(raw: Column, given: T.DataType, date_format: str | None) -> Checked:
     """A time from a timestamp, a date, an epoch number or text."""
-    text = F.trim(raw.cast(T.StringType()))
+    text = F.lower(F.trim(raw.cast(T.StringType())))
+    count = F.when(text.rlike(NUMBER), text.cast(T.DoubleType()))
+    fault = F.when(text.isNull() | (text == ""), "is empty")
     if isinstance(given, T.TimestampType):
-        value = raw
+        return Checked(raw, F.when(raw.isNull(), "is empty"))
+    if date_format == "epoch":
+        value = _epoch(count)
+    elif date_format == "excel":
+        value = _epoch(F.rint((count - _SPREADSHEET_1970) * 86_400))
     elif date_format and isinstance(given, T.StringType | T.IntegralType):
-        value = _formatted(text, date_format)
+        value = _formatted(F.trim(raw.cast(T.StringType())), date_format)
     else:
         is_day = text.rlike(r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d$")
-        is_epoch = text.rlike(NUMBER) & ~is_day
-        value = F.when(is_epoch, _epoch(text.cast(T.DoubleType()))).otherwise(_spelled(text))
+        value = F.when(count.isNotNull() & ~is_day, _epoch(count)).otherwise(_spelled(text))
+        serial = "may count seconds or a spreadsheet's days; set `date_format` to epoch or excel"
+        fault = fault.when(count.between(30_000, 60_000), serial)
     unclear = "is not a clear date; set `date_format`, such as dd/MM/yyyy"
-    fault = F.when(text.isNull() | (text == ""), "is empty").when(value.isNull(), unclear)
-    return Checked(value, fault)
+    return Checked(value, fault.when(value.isNull(), unclear))
 
 
 def _epoch(count: Column) -> Column:
@@ -54,13 +63,12 @@ def _epoch(count: Column) -> Column:
 
 
 def _spelled(text: Column) -> Column:
-    text = F.lower(text)
+    respelled = text
     for pattern, replacement in _RESPELLINGS:
-        text = F.regexp_replace(text, pattern, replacement)
-    for number, month in enumerate(_MONTHS.split(), 1):
-        text = F.replace(text, F.lit(month), F.lit(str(number)))
-    whole = r"^\d{4}-\d\d?-\d\d?" + _CLOCK + r" ?(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?)$"
-    return F.try_to_timestamp(F.upper(F.regexp_extract(text, whole, 0)))
+        respelled = F.regexp_replace(respelled, pattern, replacement)
+    zoned = F.regexp_extract(respelled, _ISO + r" ?(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?)$", 0)
+    usual = F.when(text.rlike(f"{_ISO}$"), F.concat(text, F.lit("z")))  # Spares twenty patterns.
+    return F.try_to_timestamp(F.upper(usual.otherwise(zoned)))
 
 
 def _formatted(text: Column, date_format: str) -> Column:

@@ -3,6 +3,7 @@
 import datetime
 import hashlib
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame, Observation
 from pyspark.sql import functions as F
@@ -33,48 +34,63 @@ class Rules:
     date_format: str | None = None
 
 
+class _Tally(NamedTuple):
+    good: int
+    bad: int
+    late: int
+    digest: int
+    """The sum of the good rows' hashes."""
+
+
 def validate(raw: Raw, kind: Kind, folder: Folder, rules: Rules) -> Snapshot:
     """Write the snapshot of `raw`, or raise an `InputError` that says what is wrong with it."""
-    origin = raw.notes["origin"]
-    with about(origin):
+    spark = raw.frame.sparkSession
+    with about(raw.notes["origin"]):
         rows = _judge(raw, kind, rules)
-        schema = T.StructType([T.StructField(f.name, f.dataType) for f in rows.schema[:-4]])
-        counts = _write(rows, schema, folder / ALL_ROWS)
-        total, bad, late = counts["total"], counts["bad"], counts["late"]
-        written = rows.sparkSession.read.schema(rows.schema).parquet(
-            literal((folder / ALL_ROWS).uri)
+        schema = T.StructType(
+            [T.StructField(f.name, f.dataType) for f in rows.schema if f.name in kind.usual]
         )
-        if raw.notes.get("entries", total) != total:
-            raise InputError(f"announces {raw.notes['entries']} entries but holds {total}")
-        if bad > rules.max_bad_share * total:
-            raise InputError(describe_bad_rows(written, bad, total, rules.max_bad_share))
-        if total == bad + late and not rules.may_be_empty:
-            raise InputError(
-                f"every row is later than {rules.date}"
-                if late
-                else "has no good rows"
-                if bad
-                else "has no rows"
-            )
-        if bad or late:
+        tally = _write(rows, schema, folder / ALL_ROWS)
+        written = spark.read.schema(rows.schema).parquet(literal((folder / ALL_ROWS).uri))
+        refuse_doubtful_headers(written, raw)
+        _enforce(rules, tally, raw, written)
+        if tally.bad or tally.late:
             good = written.where(F.col("reason").isNull()).select(*schema.names)
             good.write.parquet((folder / GOOD_ROWS).uri, mode="overwrite")
-    notes = raw.notes | {"columns": raw.columns, "late": late}
+    notes = raw.notes | {"columns": raw.columns, "late": tally.late}
     if is_bipartite(raw.columns):
         notes["bipartite"] = True
-    content = f"{schema.names} {total - bad - late} {counts['digest']}"
+    content = f"{schema.names} {tally.good} {tally.digest}"
     fingerprint = hashlib.sha256(content.encode()).hexdigest()[:32]
-    snapshot = Snapshot(folder, schema.json(), total - bad - late, fingerprint, bad, notes)
-    refuse_doubtful_headers(written, raw)
-    return snapshot
+    return Snapshot(folder, schema.json(), tally.good, fingerprint, tally.bad, notes)
+
+
+def _enforce(rules: Rules, tally: _Tally, raw: Raw, written: DataFrame) -> None:
+    total = tally.good + tally.bad + tally.late
+    if raw.notes.get("entries", total) != total:
+        raise InputError(f"{raw.notes['entries']} entries are announced, but there are {total}")
+    if tally.bad > rules.max_bad_share * total:
+        lines = [f"bad rows: {tally.bad} of {total}", *describe_bad_rows(written)]
+        if rules.max_bad_share:
+            lines.append(f"That is more than input.max_bad_share ({rules.max_bad_share:g}) allows.")
+        elif rules.date:
+            lines.append("To skip bad rows, set `input.bad_rows: skip`.")
+        raise InputError("\n".join(lines))
+    if not tally.good and not rules.may_be_empty:
+        if tally.late:
+            raise InputError(f"every row is later than {rules.date}")
+        raise InputError("every row is bad" if tally.bad else "there are no rows")
 
 
 def _judge(raw: Raw, kind: Kind, rules: Rules) -> DataFrame:
     """The typed columns, and then `row`, `reason`, `file` and `position`, null in a good row."""
     checked = _check_columns(raw, rules)
-    if kind.name == "edges" and "timestamp" in checked:  # An edge does not need its time.
+    if kind.name == "edges" and "timestamp" in checked:
+        # An edge's time only tells whether it is late, so it may be missing, or count anything.
         value, fault = checked["timestamp"]
-        checked["timestamp"] = values.Checked(value, F.when(fault != "is empty", fault))
+        unreadable = value.isNull() & (fault != "is empty")
+        advice = F.lit(", or leave it out with `columns: {timestamp: null}`")
+        checked["timestamp"] = values.Checked(value, F.when(unreadable, F.concat(fault, advice)))
     reasons = [F.col("fault")]
     for column, (_, fault) in checked.items():
         name = raw.columns[column]
@@ -128,19 +144,17 @@ def _check_columns(raw: Raw, rules: Rules) -> dict[str, values.Checked]:
     return checked
 
 
-def _write(rows: DataFrame, schema: T.StructType, folder: Folder) -> dict[str, int]:
-    """Write the rows, count them, and sum the good ones' hashes."""
+def _write(rows: DataFrame, schema: T.StructType, folder: Folder) -> _Tally:
     reason, observation = F.col("reason"), Observation()
     digest = F.xxhash64(*map(_hashable, schema.names)).cast(T.DecimalType(20, 0))
     rows.observe(
         observation,
-        F.count(F.lit(1)).alias("total"),
+        F.count(F.when(reason.isNull(), 1)).alias("good"),
         F.count(F.when(reason != _LATE, 1)).alias("bad"),
         F.count(F.when(reason == _LATE, 1)).alias("late"),
         F.sum(F.when(reason.isNull(), digest)).alias("digest"),
     ).write.parquet(folder.uri, mode="overwrite")
-    counts = observation.get
-    return {name: int(counts.get(name) or 0) for name in ("total", "bad", "late", "digest")}
+    return _Tally(**{name: int(value or 0) for name, value in observation.get.items()})
 
 
 def _hashable(column: str) -> Column:

@@ -1,0 +1,204 @@
+import csv
+import gzip
+import io
+import json
+import pickle
+import random
+
+import networkx as nx
+import pandas as pd
+import pytest
+import scipy.io
+import scipy.sparse
+
+from amble.errors import InputError
+from amble.sources.head import HEAD_BYTES
+from amble.sources.values import MAX_ID_LENGTH
+from tests.sources.contents import rows_of
+
+IDS = [
+    "nan",
+    "NA",
+    "null",
+    "x#1",
+    "#2",
+    "猫",
+    "7",
+    "07",
+    "a,b;c",
+    'say "hi"',
+    "a\nb",
+    "\\",
+    "New York",
+]
+
+
+def as_csv(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_form_and_order_gives_the_same_snapshot(load, tmp_path, seed):
+    rng = random.Random(seed)
+    edges = [(src, rng.choice(IDS), rng.randrange(9) / 4) for src in IDS * 2]
+
+    def shuffled():
+        return rng.sample(edges, len(edges))
+
+    names = ["src", "dst", "weight"]
+    german = [(f" {w} ".replace(".", ","), b, "x", a) for a, b, w in shuffled()]
+    german = [["Export"], [], ["Weight", " TO", "Note", "From"], *german, ["", "", "", ""]]
+    objects = [dict(zip(names, edge, strict=True)) for edge in shuffled()]
+    pd.DataFrame(shuffled(), columns=names).to_parquet(tmp_path / "typed")
+    pd.DataFrame(shuffled(), columns=names).to_orc(tmp_path / "typed.orc")
+    snapshots = [
+        load(gzip.compress(as_csv([names, *shuffled()]).encode()), name="e.csv.gz"),
+        load("\ufeff" + as_csv(german, delimiter=";"), name="é [1] {a,b} 5%20 #*.csv"),
+        load(as_csv(shuffled(), delimiter="\t", quoting=csv.QUOTE_ALL)),
+        load(as_csv(shuffled(), delimiter=" ", lineterminator="\n")),
+        load("\n".join(map(json.dumps, objects)), name="e.jsonl"),
+        load(json.dumps(objects, indent=1), name="e.json"),
+        load(path=tmp_path / "typed"),
+        load(path=tmp_path / "typed.orc"),
+    ]
+    for snapshot in snapshots:
+        assert rows_of(snapshot) == sorted(edges), snapshot.notes
+    assert len({snapshot.fingerprint for snapshot in snapshots}) == 1
+
+
+def test_the_fingerprint_follows_the_content(load):
+    texts = ["1,2,1", "2,1,1", "1,2,2", "1,2,1\n1,2,1\n1,2,1"]
+    assert len({load(text).fingerprint for text in texts}) == len(texts)
+
+
+def test_a_clean_file_takes_one_job_and_says_how_it_was_read(spark, load):
+    spark.sparkContext.setJobGroup("clean", "")
+    snapshot = load("\ufeffuserId;movieId;Type\r\n7;07;Directed\r\n")
+    frame = snapshot.frame(spark)
+    spark.sparkContext.setJobGroup("other", "")
+    assert len(spark.sparkContext.statusTracker().getJobIdsForGroup("clean")) == 1
+    assert [row.asDict() for row in frame.collect()] == [{"src": "7", "dst": "07", "weight": 1}]
+    assert snapshot.rejects(spark).count() == 0
+    assert pickle.loads(pickle.dumps(snapshot)) == snapshot
+    expected = {"separator": ";", "header": True, "directed": True, "bipartite": True}
+    assert json.loads(json.dumps(snapshot.notes)).items() >= expected.items()
+    assert snapshot.notes["columns"] == {"src": "userId", "dst": "movieId"}
+
+
+BAD_ROWS = {
+    ",b,1": "column 'from' (src) is empty",
+    "a": "column 'dst' is empty",
+    "a,b,": "column 'weight' is empty",
+    "a,b,-1": "is negative",
+    "a,b,NaN": "is not a number",
+    "a,b,inf": "is not a number",
+    "a,b,1e999": "is infinite",
+    "a,b,1d": "is not a number",
+    'a,b,"1,5"': "`decimal`",
+    "a,b,1,2": "more than 3 fields",
+    '"a"b,c,1': "does not end in a quote",
+    "a\x1f,b,1": "U+001F",
+    "a" * (MAX_ID_LENGTH + 1) + ",b,1": f"limit of {MAX_ID_LENGTH}",
+}
+
+
+@pytest.mark.parametrize("ansi", ["true", "false"])
+def test_bad_rows_can_be_skipped(spark, load, configure, ansi):
+    configure({"spark.sql.ansi.enabled": ansi})
+    snapshot = load(
+        "\n".join(["from,dst,weight", "a,b,0", *BAD_ROWS, "b,c,.5,"]), max_bad_share=0.9
+    )
+    assert rows_of(snapshot) == [("a", "b", 0), ("b", "c", 0.5)]
+    assert (snapshot.rows, snapshot.rejected) == (2, len(BAD_ROWS))
+    reasons = dict(snapshot.rejects(spark).collect())
+    assert all(cause in reasons[row] for row, cause in BAD_ROWS.items()), reasons
+
+
+def test_a_bad_row_stops_with_its_file_row_and_column(load):
+    text = "# note\nsrc,dst,weight\n\na,b,1\na,b,abc\nb,c,1\na,b,abc\n"
+    with pytest.raises(InputError, match=r"(?s)b c\.csv, row 5: column 'weight'.*row 7.*bad_rows"):
+        load(text, name="b c.csv")
+    with pytest.raises(InputError, match=r"(?s)2 of 4.*max_bad_share \(0.25\)"):
+        load(text, max_bad_share=0.25)
+
+
+def test_surprises_far_into_a_file(spark, load):
+    rows = HEAD_BYTES // 4
+    start = b"src,dst,note\n" + b"1,2,\n" * rows
+    broken = start + b'3,4,"two\nlines' + b' ""x"" ' * 20_000 + b'"\n'
+    with pytest.raises(InputError, match=f"row {rows + 2}: .*`multiline`"):
+        load(broken)
+    assert load(broken, multiline=True).rows == rows + 1
+    with pytest.raises(InputError, match=f"(?s)1 of .*row {rows + 2}: the row is not UTF-8"):
+        load(start + b"caf\xe9,1\n" + "\ufffd,1".encode())
+    with pytest.raises(InputError, match=r"e\.gz: Unexpected end of input stream$"):
+        load(gzip.compress(start * 4)[:-20], name="e.gz")
+
+
+def test_a_first_row_is_an_edge_if_its_ids_occur_again(load):
+    filler = "".join(f"v{n},w{n}\n" for n in range(2000))
+    assert load(f"one,two\n{filler}two,three\n").rows == 2002
+    with pytest.raises(InputError, match="`header`"):
+        load(f"one,two\n{filler}one,two\n")
+
+
+def test_each_day_is_read_by_its_own_header(load, tmp_path):
+    days = {28: "src,dst\nx,y\n", 29: "dst;src\nb;a\n", 30: "src,dst\nb,c\nsrc,dst\nc,d\n"}
+    for day, text in days.items():
+        (tmp_path / f"2024-06-{day}.csv").write_text(text)
+    snapshot = load(path=tmp_path / "{date}.csv", days=2)
+    assert rows_of(snapshot) == [("a", "b", 1), ("b", "c", 1), ("c", "d", 1)]
+    (tmp_path / "2024-06-29.csv").write_text("src,dst,weight\na,b,2\n")
+    with pytest.raises(InputError, match=r"only one of .* has a column for weight"):
+        load(path=tmp_path / "{date}.csv", days=2)
+
+
+def test_a_header_alone_is_an_empty_input(load):
+    with pytest.raises(InputError, match=r"input\.csv: there are no rows"):
+        load("src,dst\n")
+
+
+def test_thousands_and_decimal_commas(load):
+    assert rows_of(load("a;b;1.234\na;c;0,5\n")) == [("a", "b", 1234), ("a", "c", 0.5)]
+
+
+def test_options_leave_a_file_to_sparks_reader(load):
+    snapshot = load("src,dst\né,007\n".encode("latin-1"), options={"encoding": "ISO-8859-1"})
+    assert rows_of(snapshot) == [("é", "007", 1)]
+
+
+def test_bad_json_lines(spark, load):
+    good = '{"src": 7, "dst": "07", "more": [{}, {}]}\n'
+    bad = ['{"src": 1', '{"src":1,"dst":2}{"src":2,"dst":3}', '{"src":1,"dst":2,"weight":3}', "{}"]
+    snapshot = load(good * 10_000 + "\n".join(bad), name="e.jsonl", max_bad_share=0.1)
+    assert set(rows_of(snapshot)) == {("7", "07", 1)}
+    assert [reject.row for reject in snapshot.rejects(spark).collect()] == bad
+
+
+def test_an_adjacency_list_as_networkx_writes_it(load, tmp_path):
+    graph = nx.gnm_random_graph(12, 9, seed=1, directed=True)
+    nx.write_adjlist(graph, tmp_path / "g.adjlist")
+    edges = sorted((str(src), str(dst), 1) for src, dst in graph.edges)
+    assert rows_of(load(path=tmp_path / "g.adjlist")) == edges
+    assert load(path=tmp_path / "g.adjlist", kind="vertices").rows == 12
+
+
+def test_a_matrix_whose_entry_reads_like_its_sizes(load, tmp_path):
+    scipy.io.mmwrite(
+        tmp_path / "m.mtx", scipy.sparse.coo_array([[0, 5], [5, 2]]), symmetry="symmetric"
+    )
+    snapshot = load(path=tmp_path / "m.mtx")
+    assert rows_of(snapshot) == [("2", "1", 5), ("2", "2", 2)]
+    assert snapshot.notes["directed"] is False
+    with pytest.raises(InputError, match="3 entries are announced, but there are 1"):
+        load("%%MatrixMarket matrix coordinate pattern general\n2 2 3\n1 2\n")
+
+
+def test_the_other_kinds(spark, load):
+    assert rows_of(load("ann\nbob\n", "seeds")) == [("ann", "seed", 1), ("bob", "seed", 1)]
+    assert rows_of(load("N1\tL1\t1.0\n", "labels")) == [("N1", "L1")]
+    vertices = load("id,type,inject\n1,card,0.5\n2,card,2\n", "vertices", max_bad_share=0.5)
+    assert rows_of(vertices) == [("1", "card", 0.5)]
+    assert "between 0 and 1" in vertices.rejects(spark).first().reason
