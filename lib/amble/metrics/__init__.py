@@ -1,0 +1,1 @@
+"""Splits and scores, on plain arrays."""

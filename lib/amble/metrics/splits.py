@@ -1,0 +1,27 @@
+"""Which interactions to hold out. Each function marks rows, so nothing is lost or changed."""
+
+import numpy as np
+
+
+def places(groups: np.ndarray, *keys: np.ndarray) -> np.ndarray:
+    """Each row's place in its group, from 0, by the first key and then the next."""
+    order = np.lexsort((*keys[::-1], groups))
+    result = np.empty(len(order), np.int64)
+    result[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return result
+
+
+def at_random(users: np.ndarray, draws: np.ndarray, share: float) -> np.ndarray:
+    """The pairs whose draw in [0, 1) is under `share`. Every user keeps at least one."""
+    return (draws < share) & (places(users, -draws) > 0)
+
+
+def latest(users: np.ndarray, times: np.ndarray, draws: np.ndarray, share: float) -> np.ndarray:
+    """The last `share` of each user's pairs, rounded up. Every user keeps at least one."""
+    counts = np.bincount(users)[users]
+    return places(users, -times, draws) < np.minimum(np.ceil(counts * share), counts - 1)
+
+
+def time_cut(times: np.ndarray, share: float) -> float:
+    """The last time of training, which leaves at most `share` of the times after it."""
+    return float(np.quantile(times, 1 - share, method="inverted_cdf"))

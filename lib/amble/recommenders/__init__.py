@@ -1,0 +1,1 @@
+"""Ranked lists: items, friends, neighbours and clusters."""

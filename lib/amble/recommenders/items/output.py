@@ -1,0 +1,53 @@
+"""The `recommendations` table."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from amble.graph import Shard
+from amble.graph.identity import Identity
+from amble.kernels.sparse import Sparse, offsets_of
+from amble.recommenders.items.history import History
+from amble.recommenders.items.lists import Ranker, Weighting, topped_up
+from amble.tasks import Block, Parquet
+
+_BATCH_ROWS = 1 << 19
+
+
+def recommendations(history: History, labels: Block, weighting: Weighting, k: int) -> Parquet:
+    """A list for each user of the interactions and of the list of users."""
+    log, facts, popular = history.log, history.facts, history.popular
+    users, items = log.users.graph.identity, log.items.graph.identity
+
+    def table(shard: Shard, ranker: Ranker, barred: Sparse, served: np.ndarray) -> pa.Table:
+        span, found = ranker.near.span, ranker.rank(weighting, k)
+        lists = topped_up(found, barred.slice(span.start, span.stop), popular)
+        filled = (lists.items >= 0) & served[span, None]
+        rows, places = np.nonzero(filled)
+        listed = pa.array(lists.items[filled]).dictionary_encode()
+        keys = facts.take(shard.worker, listed.dictionary.to_numpy())["key"]
+        sources = pa.array(["adsorption", "fallback"])
+        return pa.table(
+            {
+                "user_id": users.ids(shard.keys[span]).take(rows),
+                "item_id": items.ids(keys).take(listed.indices),
+                "rank": places.astype(np.int32) + 1,
+                "score": lists.scores[filled].astype(float),
+                "source": sources.take((found.items[filled] < 0).astype(np.int8)),
+                "because": _ids(ranker.reasons(weighting, found)[filled], ranker.own_facts, items),
+            }
+        )
+
+    def step(shard: Shard, profiles: Sparse, barred: Sparse, served: np.ndarray) -> Iterator:
+        for ranker in Ranker.each(shard.worker, profiles, barred, labels, facts):
+            for few in ranker.in_groups(max(1, _BATCH_ROWS // k)):
+                yield table(shard, few, barred, served)
+
+    return log.users.write(step, history.profiles, history.barred, log.served)
+
+
+def _ids(rows: np.ndarray, facts: pa.Table, naming: Identity) -> pa.Array:
+    """A list of ids for each row of places in `facts`, less the gaps."""
+    offsets = offsets_of((rows >= 0).sum(axis=1)).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, naming.ids(facts["key"]).take(rows[rows >= 0]))

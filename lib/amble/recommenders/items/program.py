@@ -1,0 +1,97 @@
+"""From interactions to lists: hold out, tune, score, and then train on everything."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from amble.config.recommend import RecommendSettings
+from amble.errors import InputError
+from amble.recommenders.items import holdouts, scoring, tuning
+from amble.recommenders.items.coviews import related
+from amble.recommenders.items.history import weigh
+from amble.recommenders.items.holdouts import Holdout
+from amble.recommenders.items.log import Inputs, Log, read_log
+from amble.recommenders.items.model import Choice, Model
+from amble.recommenders.items.output import recommendations
+from amble.tasks import Block, Parquet, Worker
+
+_STEPS = 4
+
+
+@dataclass(frozen=True)
+class Recommended:
+    """The tables by name, the rows of `metrics`, and `notes` for the manifest."""
+
+    tables: dict[str, Parquet]
+    metrics: dict[str, float]
+    notes: dict[str, Any]
+
+
+def recommend(
+    worker: Worker, inputs: Inputs, settings: RecommendSettings, seed: int, shards: int
+) -> Recommended:
+    _check(inputs, settings)
+    log = read_log(worker, inputs, settings.min_rating, seed, shards)
+    worker.progress("recommending", 1, _STEPS)
+    test = _test(log, inputs, settings)
+    choice, trials, metrics = _tune(log, test.events if test else log.events, settings, seed)
+    worker.progress("recommending", 2, _STEPS)
+    if test and settings.split:
+        metrics |= _scores("test", _fit(log, test.events, settings), choice, test)
+    worker.progress("recommending", 3, _STEPS)
+    model = _fit(log, log.events, settings)
+    history, labels = model.history, model.labels(choice.sharpening)
+    if test and not settings.split:
+        metrics |= _scores("test", model, choice, test)
+    tables = {"recommendations": recommendations(history, labels, choice.weighting, settings.k)}
+    if settings.related:
+        tables["related"] = related(history, settings)
+    notes = {"counts": history.counts, "chosen": choice._asdict(), "trials": trials}
+    return Recommended(tables, metrics, notes)
+
+
+def _check(inputs: Inputs, settings: RecommendSettings) -> None:
+    needs = {
+        "min_rating": ("rating", settings.min_rating is not None),
+        "half_life_days": ("timestamp", settings.half_life_days is not None),
+        "session_minutes": ("timestamp", settings.session_minutes is not None),
+        "split": ("timestamp", settings.split == "time"),
+    }
+    for name, (column, needed) in needs.items():
+        if needed and not inputs.has(column):
+            raise InputError(f"recommend.{name} needs a {column} column in the interactions")
+    if inputs.test and settings.split:
+        raise InputError("give either input.test or recommend.split")
+
+
+def _test(log: Log, inputs: Inputs, settings: RecommendSettings) -> Holdout | None:
+    if not (inputs.test or settings.split):
+        return None
+    test = holdouts.by_split(log, settings) if settings.split else holdouts.given(log)
+    if not test.counts["pairs"]:
+        origin = "recommend.split" if settings.split else "input.test"
+        raise InputError(f"{origin} leaves nothing to score: no liked item is new to its user")
+    return test
+
+
+def _tune(
+    log: Log, events: Block, settings: RecommendSettings, seed: int
+) -> tuple[Choice, list[dict[str, float]], dict[str, float]]:
+    """The best choice, the trials that found it, and its scores on the validation slice."""
+    held = holdouts.validation(log, events, settings, seed) if settings.validation_users else None
+    if held is None or held.counts["users"] < tuning.MIN_USERS:
+        return Choice(**tuning.fixed(settings)), [], {}
+    model = _fit(log, held.events, settings)
+    trials = tuning.tune(model, held)
+    best = tuning.winner(trials)
+    records = [choice._asdict() | {"ndcg": score} for choice, score in trials.items()]
+    return best, records, _scores("validation", model, best, held)
+
+
+def _fit(log: Log, events: Block, settings: RecommendSettings) -> Model:
+    return Model(weigh(log, events, settings), settings)
+
+
+def _scores(name: str, model: Model, choice: Choice, held: Holdout) -> dict[str, float]:
+    labels = model.labels(choice.sharpening)
+    scores = scoring.compare(model.history, held.truth, labels, choice.weighting, model.settings)
+    return {f"{name}.{key}": float(value) for key, value in (scores | held.counts).items()}

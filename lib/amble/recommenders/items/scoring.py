@@ -1,0 +1,92 @@
+"""How well lists find the held-out items, beside the two baselines of Baluja et al. (2008)."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from amble.config.recommend import RecommendSettings
+from amble.graph import Shard
+from amble.kernels.sparse import Sparse
+from amble.metrics.ranking import MEASURES, measures
+from amble.recommenders.items.coviews import coview_counts
+from amble.recommenders.items.history import History
+from amble.recommenders.items.lists import Lists, Ranker, Weighting, empty_lists, topped_up
+from amble.recommenders.items.log import deal
+from amble.tasks import Block, Worker, concatenate
+
+_AS_THEY_ARE = Weighting(popularity_penalty=0.5, rarity=0.5)
+
+Method = Callable[[Worker, Sparse, Sparse], Iterator[np.ndarray]]
+"""From some users' profiles and barred items to their lists, for one setting after another."""
+
+
+def adsorption(history: History, labels: Block, weightings: Sequence[Weighting], k: int) -> Method:
+    facts, popular = history.facts, history.popular
+
+    def lists(worker: Worker, profiles: Sparse, barred: Sparse) -> Iterator[np.ndarray]:
+        batches = [
+            [ranker.rank(weighting, k) for weighting in weightings]
+            for ranker in Ranker.each(worker, profiles, barred, labels, facts)
+        ]
+        for found in zip(*batches, strict=True):
+            yield topped_up(Lists(*concatenate(found)), barred, popular).items
+
+    return lists
+
+
+def ndcg(history: History, truth: Block, method: Method) -> np.ndarray:
+    """The users' total NDCG, for each of the method's settings."""
+
+    def step(shard: Shard, profiles: Sparse, barred: Sparse, truth: Sparse) -> np.ndarray:
+        users = np.flatnonzero(truth.lengths)
+        each = method(shard.worker, profiles.take(users), barred.take(users))
+        return np.array([measures(lists, truth.take(users))[:, -1].sum() for lists in each])
+
+    return history.log.users.sum(step, history.profiles, history.barred, truth)
+
+
+def compare(
+    history: History, truth: Block, labels: Block, weighting: Weighting, settings: RecommendSettings
+) -> dict[str, float]:
+    """Every measure, of the recommendations and of both baselines."""
+    k, popular = settings.k, history.popular
+
+    def popularity(_: Worker, profiles: Sparse, barred: Sparse) -> Iterator[np.ndarray]:
+        yield topped_up(empty_lists(profiles.height, k), barred, popular).items
+
+    methods = {
+        "adsorption": adsorption(history, labels, [weighting], k),
+        "popularity": popularity,
+        "coview": adsorption(history, coview_counts(history, settings), [_AS_THEY_ARE], k),
+    }
+    return {
+        f"{name}.{measure}@{k}": value
+        for name, method in methods.items()
+        for measure, value in _score(history, truth, method).items()
+    }
+
+
+def _score(history: History, truth: Block, method: Method) -> dict[str, float]:
+    log, cuts = history.log, history.log.items.cuts
+
+    def step(
+        shard: Shard, profiles: Sparse, barred: Sparse, truth: Sparse, served: np.ndarray
+    ) -> tuple:
+        users = np.flatnonzero(truth.lengths)
+        (lists,) = method(shard.worker, profiles.take(users), barred.take(users))
+        lists[~served[users]] = -1
+        scores = np.column_stack([measures(lists, truth.take(users)), np.ones(len(users))])
+        sums = np.stack([scores.sum(axis=0), scores[profiles.lengths[users] > 0].sum(axis=0)])
+        listed = np.unique(lists[lists >= 0])
+        return shard.worker.put_all(deal(listed, listed, cuts)), sums
+
+    blocks = history.profiles, history.barred, truth, log.served
+    mail, sums = zip(*log.users.collect(step, *blocks), strict=True)
+    listed = log.users.worker.deliver(mail, lambda _, __, items: len(np.unique(np.hstack(items))))
+    (*everyone, users), (*known, known_users) = np.sum(sums, axis=0).tolist()
+    scores = {name: total / users for name, total in zip(MEASURES, everyone, strict=True)}
+    scores["coverage"] = sum(listed) / history.counts["offered_items"]
+    if 0 < known_users < users:
+        for name, total in zip(MEASURES, known, strict=True):
+            scores[f"with_history.{name}"] = total / known_users
+    return scores

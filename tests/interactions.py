@@ -1,0 +1,92 @@
+"""Interactions for tests, and recommendations from them without Spark."""
+
+import json
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from amble.config.recommend import RecommendSettings
+from amble.graph.building import Rows
+from amble.recommenders.items import Inputs, recommend
+from amble.storage import Folder
+from tests.graphs import SPARK_TYPES, worker_in
+
+DAY = 86_400
+
+
+class Result(NamedTuple):
+    tables: dict
+    metrics: dict
+    notes: dict
+
+    @property
+    def rows(self):
+        return self.tables["recommendations"]
+
+    def lists(self, source=None):
+        rows = self.rows if source is None else self.rows[self.rows.source == source]
+        return rows.groupby("user_id").item_id.agg(list).to_dict()
+
+
+def frame(text):
+    """`u1: a b; u2: a` as rows. An item may end in `*rating` and then `@seconds`."""
+    lines = [line.split(":") for line in text.split(";")]
+    rows = pd.DataFrame(
+        [(user.strip(), item) for user, items in lines for item in items.split()],
+        columns=["user", "item"],
+    )
+    for mark, column in (("@", "timestamp"), ("*", "rating")):
+        if mark in text:
+            rows[["item", column]] = rows.item.str.split(mark, expand=True, regex=False)
+            rows[column] = rows[column].astype(float)
+    return rows
+
+
+def snapshot(path, data, files=1):
+    """Text for `frame`, or columns, as the files that the reading stage would leave."""
+    data = frame(data) if isinstance(data, str) else pd.DataFrame(data)
+    if "timestamp" in data:
+        data = data.assign(timestamp=pd.to_datetime(data.timestamp, unit="s", utc=True))
+    table, folder = pa.table(data.reset_index(drop=True)), Path(tempfile.mkdtemp(dir=path))
+    step = -(-len(table) // files)
+    for index in range(files):
+        pq.write_table(table.slice(index * step, step), folder / f"{index}.parquet")
+    fields = [{"name": f.name, "type": SPARK_TYPES.get(str(f.type), "other")} for f in table.schema]
+    names = [f"{index}.parquet" for index in range(files)]
+    return Rows(Folder.at(folder), names, json.dumps({"fields": fields}))
+
+
+def run(path, interactions, shards=1, *, files=1, threads=1, seed=0, **options):
+    """Recommend. `options` are the other inputs and the settings."""
+    others = {name: snapshot(path, options.pop(name)) for name in Inputs._fields if name in options}
+    inputs = Inputs(snapshot(path, interactions, files), **others)
+    worker = replace(worker_in(path, threads), alone=shards == 1)
+    result = recommend(worker, inputs, RecommendSettings.parse(options), seed, shards)
+    tables = {}
+    for name, parquet in result.tables.items():
+        table = pa.concat_tables(pq.read_table(worker.root.open(file)) for file in parquet.files)
+        order = [(table.column_names[0], "ascending"), ("rank", "ascending")]
+        tables[name] = table.sort_by(order).to_pandas()
+    return Result(tables, result.metrics, result.notes)
+
+
+def tastes(seed, users=120, items=60, each=9, groups=4):
+    """Rated, timed rows with repeats, from users who mostly keep to one group of items."""
+    random = np.random.default_rng(seed)
+    user = np.repeat(np.arange(users), each)
+    group = np.where(random.random(len(user)) < 0.85, user, random.integers(groups, size=len(user)))
+    place = (random.random(len(user)) ** 1.5 * (items // groups)).astype(int)
+    return pd.DataFrame(
+        {
+            "user": user,
+            "item": place * groups + group % groups,
+            "rating": random.uniform(0.5, 5, len(user)),
+            "timestamp": random.integers(100 * DAY, size=len(user)),
+        }
+    )
