@@ -93,6 +93,8 @@ def find_layout(head: str, source: Source, kind: Kind) -> Layout | None:
 
 def _remarks(texts: list[str], dialect: Dialect) -> list[str]:
     """The comments at the top. With no space after its mark, a row may start with a hashtag."""
+    if texts and re.match("sep=.$", texts[0]):  # A spreadsheet's note on the separator.
+        return [texts[0], *_remarks(texts[1:], dialect)]
     marked = list(takewhile(lambda text: text.lstrip().startswith(("#", "%")), texts))
     below = [dialect.split(text) for text in texts[len(marked) :][:SAMPLE_ROWS]]
     width, numeric = _width(below), all(_is_number(row[0]) for row in below if row)

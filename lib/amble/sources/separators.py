@@ -55,7 +55,7 @@ def find_decimal(numbers: Iterable[str], separator: str) -> str | None:
 
 def _only_decimal_commas(rows: Rows) -> bool:
     return all(
-        place > 1 and re.fullmatch(r"[-+\d.]*,\d+([eE][-+]?\d+)?", value)
+        place > 1 and re.fullmatch(r"[-+\d.\s]*,\d+([eE][-+]?\d+)?", value)
         for row in rows
         for place, value in enumerate(row)
         if "," in value
