@@ -8,7 +8,7 @@ MEASURES = ("precision", "recall", "ndcg")
 
 
 def hits(lists: np.ndarray, truth: Sparse) -> np.ndarray:
-    """Which entries of `lists` (users × k, with -1 for a gap) are in their user's row of `truth`."""
+    """Which entries of `lists` (users × k, -1 for a gap) are in their user's row of `truth`."""
     users = np.arange(len(lists), dtype=np.int64)[:, None]
     return np.isin(users << 32 | lists, truth.owners.astype(np.int64) << 32 | truth.columns)
 

@@ -16,7 +16,6 @@ from amble.recommenders.items.events import Events
 from amble.recommenders.items.log import Log, deal, unzip
 from amble.tasks import Block, concatenate
 
-USER_POWER = 0.6  # What passes through a user is divided by this power of the user's degree.
 _MAX_HALVINGS = 30  # Products of weights stay within float32.
 _POPULAR_SPARES = 1000  # Beyond k, for the users who have seen the most popular items.
 
@@ -26,7 +25,7 @@ class History:
     """What the users did.
 
     By user: the `events`, the weighted items in `profiles`, and the `barred` items. By item: the
-    weighted users in `audiences`, and `facts`, a table of `item`, `key`, `popularity` (the total
+    users in `audiences` (w / √d_u), and `facts`, a table of `item`, `key`, `popularity` (the total
     weight), `users` and `offered`. `popular` has the facts of the most popular offered items.
     """
 
@@ -41,16 +40,16 @@ class History:
 
 
 class _Scale(NamedTuple):
-    """The geometric mean of the pairs' totals, and the last time."""
+    """The harmonic mean of the pairs' totals, which no huge one can move, and the last time."""
 
     typical: float
     newest: float
 
 
 def weigh(log: Log, events: Block, settings: RecommendSettings) -> History:
-    """Give each pair the weight 2t / (t + typical) · 2^(−age / half-life), for its total t.
+    """Give each pair the weight 3t / (2t + typical) · 2^(−age / half-life), for its total t.
 
-    The first factor stays under 2, however often a bot repeats itself. Age counts from the newest
+    The first factor stays under 1.5, however often a bot repeats itself. Age counts from the newest
     interaction: from any later date, all weights would only shrink alike.
     """
     users, items, cuts = log.users, log.items, log.items.cuts
@@ -59,7 +58,7 @@ def weigh(log: Log, events: Block, settings: RecommendSettings) -> History:
     def send(shard: Shard, events: tuple) -> list[tuple]:
         pairs = _pairs(events, scale, settings)
         degrees = np.bincount(pairs.users, pairs.weights, shard.size)
-        flows = pairs.weights * degrees[pairs.users] ** -USER_POWER
+        flows = pairs.weights / np.sqrt(degrees[pairs.users])
         edges = pairs.items, pairs.users + shard.start, pairs.weights, flows, pairs.draws
         return deal(edges, pairs.items, cuts)
 
@@ -74,6 +73,8 @@ def weigh(log: Log, events: Block, settings: RecommendSettings) -> History:
     profiles = users.map(by_user, events, log.excluded)
     audiences = items.receive(users.send(send, events), partial(_by_item, settings), log.allowed)
     item_counts, offered, popular = zip(*audiences.reports, strict=True)
+    if not sum(offered):
+        raise InputError("input.items allows none of the items that there are interactions with")
     totals = [*sum(profiles.reports), *sum(item_counts), sum(offered)]
     names = "users", "pairs", "hub_users", "items", "pairs", "hub_items", "offered_items"
     return History(
@@ -96,22 +97,22 @@ def within(limit: int, groups: np.ndarray, *keys: np.ndarray) -> np.ndarray:
 
 def _totals(_: Shard, events: tuple) -> tuple[int, float, float]:
     pairs = Events(*events).liked().pairs()
-    return len(pairs.users), np.log(pairs.weights).sum(), pairs.times.max(initial=-np.inf)
+    return len(pairs.users), (1 / pairs.weights).sum(), pairs.times.max(initial=-np.inf)
 
 
 def _scale(totals: list[tuple[int, float, float]]) -> _Scale:
-    counts, logs, times = zip(*totals, strict=True)
+    counts, inverses, times = zip(*totals, strict=True)
     if not sum(counts):
         raise InputError(
             "no interaction is left to learn from: each has a rating of 0 or less, is under "
             "recommend.min_rating, or is held out by recommend.split"
         )
-    return _Scale(np.exp(sum(logs) / sum(counts)), max(times))
+    return _Scale(sum(counts) / sum(inverses), max(times))
 
 
 def _pairs(events: tuple, scale: _Scale, settings: RecommendSettings) -> Events:
     pairs = Events(*events).liked().pairs()
-    weights = 2 / (1 + scale.typical / pairs.weights)
+    weights = 3 / (2 + scale.typical / pairs.weights)
     if settings.half_life_days:
         weights *= np.exp2((pairs.times - scale.newest) / (settings.half_life_days * 86_400))
     return pairs._replace(weights=np.maximum(weights, 2.0**-_MAX_HALVINGS))

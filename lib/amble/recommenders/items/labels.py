@@ -3,7 +3,7 @@
 This is Adsorption (Baluja et al. 2008) stopped early, with the degrees divided out as in RP3β
 (Paudel et al. 2016). With w the weights and d the weighted degrees, item i holds label j with
 
-    S_ij = Σ_u w_ui · w_uj / (d_u^0.6 · √(d_i · d_j))
+    S_ij = Σ_u w_ui · w_uj / √(d_i · d_u · d_j)
 
 and keeps only its strongest labels, so nothing is items × items or users × items.
 """
@@ -22,8 +22,8 @@ from amble.recommenders.items.history import History
 from amble.recommenders.items.nearby import Nearby, among, in_batches
 from amble.tasks import Block
 
-# Labels are kept by S_ij · d_j^0.2. By S alone, those of one-off items would crowd out the rest.
-KEEPING_POWER = 0.3
+# Labels are kept by S_ij · d_j^0.1. By S alone, those of one-off items would crowd out the rest.
+KEEPING_POWER = 0.4
 
 
 def spread(history: History, settings: RecommendSettings) -> Block:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from amble.graph import Graph, Operator, Shard, Size, identity
 from amble.graph.building import Rows
 from amble.graph.identity import Identity
-from amble.graph.numbering import Batch, Numbering, announce, number, numbered
+from amble.graph.numbering import Batch, announce, number, numbered
 from amble.kernels.draws import uniform
 from amble.kernels.sparse import Sparse
 from amble.recommenders.items.events import Events
@@ -37,7 +37,7 @@ _INTERACTIONS, _USERS, _ITEMS, _EXCLUDE, _TEST = range(len(Inputs._fields))
 
 @dataclass(frozen=True)
 class Log:
-    """By user: `events`, `tests`, `excluded` rows and who is `served`. By item: what is `allowed`."""
+    """By user: `events`, `tests`, `excluded` items and who is `served`. By item: `allowed`."""
 
     users: Operator
     items: Operator
@@ -138,7 +138,7 @@ def _number(
     worker: Worker, sent: Sequence[_Sent], end: str, typed: Sequence[Rows | None], shards: int
 ) -> tuple[Operator, list[tuple[Ref, ...]]]:
     """An operator on one side's vertices, and each batch's answers. Edges lie in other blocks."""
-    numbering: Numbering = number(worker, [batch.ends[end] for batch in sent if end in batch.ends])
+    numbering = number(worker, [batch.ends[end] for batch in sent if end in batch.ends])
     types = (identity.column_type(rows.schema, end) or "" for rows in typed if rows)
     naming, vertices, none = (
         Identity(identity.common_type(types)),

@@ -15,9 +15,9 @@ from amble.tasks import Block
 class Choice(NamedTuple):
     """The settings that tuning chooses, and their values where it has too little to go by."""
 
-    popularity_penalty: float = 0.2
+    popularity_penalty: float = 0.3
     sharpening: float = 3.0
-    rarity: float = 0.5
+    rarity: float = 0.6
 
     @property
     def weighting(self) -> Weighting:

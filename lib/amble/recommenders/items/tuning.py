@@ -1,5 +1,6 @@
 """Choose the few settings that matter, one at a time, by NDCG on a validation slice."""
 
+from collections.abc import Callable, Iterable
 from itertools import groupby
 
 from amble.config.recommend import RecommendSettings
@@ -9,12 +10,15 @@ from amble.recommenders.items.model import Choice, Model
 
 MIN_USERS = 30  # With fewer, the best trial is mostly luck.
 
-_PENALTIES = "popularity_penalty", (-0.2, 0.0, 0.1, 0.2, 0.3, 0.4, 0.6)
-_ROUNDS = (
-    _PENALTIES,
-    ("sharpening", (0.0, 1.0, 3.0, 10.0)),
-    ("rarity", (0.3, 0.5, 0.7, 0.9)),
-    _PENALTIES,  # Again, as the other two shift its best value.
+# Each round varies one setting, given its best value so far.
+_ROUNDS: tuple[tuple[str, Callable[[float], Iterable[float]]], ...] = (
+    ("popularity_penalty", lambda _: (-0.3, -0.1, 0.1, 0.2, 0.4, 0.6)),
+    ("sharpening", lambda _: (0.0, 1.0, 10.0, 30.0)),
+    ("rarity", lambda _: (0.2, 0.4, 0.75, 0.9)),
+    (
+        "popularity_penalty",
+        lambda best: (round(best + step, 2) for step in (-0.1, -0.05, 0.05, 0.1)),
+    ),
 )
 
 
@@ -30,7 +34,7 @@ def tune(model: Model, validation: Holdout) -> dict[Choice, float]:
     trials = _attempt(model, validation, [best])
     for name, values in _ROUNDS:
         if name not in given:
-            choices = [best._replace(**{name: value}) for value in values]
+            choices = [best._replace(**{name: value}) for value in values(getattr(best, name))]
             trials |= _attempt(model, validation, [c for c in choices if c not in trials])
             best = winner(trials)
     return trials
