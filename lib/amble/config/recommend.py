@@ -34,11 +34,12 @@ class RecommendSettings(Section):
         le=1,
         description="Divide a score by this power of the item's popularity. By default, tuned.",
     )
-    sharpening: float | None = Field(
+    focus: float | None = Field(
         None,
-        ge=0,
-        le=1000,
-        description="How far to discount a label that other items explain. By default, tuned.",
+        ge=1,
+        le=3,
+        description="At 1, what a user's items give adds up; above, the strongest counts for more. "
+        "By default, tuned.",
     )
     rarity: float | None = Field(
         None,

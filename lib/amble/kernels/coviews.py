@@ -1,11 +1,9 @@
-"""What two items have in common: their users, and their labels."""
+"""Counting the users that two items share."""
 
-import numba
 import numpy as np
 
 from amble.kernels import kernel
 from amble.kernels.best import Best, drain
-from amble.kernels.lanes import prefetch
 from amble.kernels.sparse import Sparse
 
 
@@ -52,25 +50,3 @@ def best_coviews(
             sums[column] *= (column != own[row]) & (np.rint(sums[column]) >= min_count)
         drain(sums, touched[:count], factors, columns[row], values[row])
     return columns, values
-
-
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def overlaps(own: Sparse, others: np.ndarray, rows: Sparse, width: int) -> np.ndarray:
-    """For each entry of `own`, its row's dot product with the one of `rows` that `others` names."""
-    result, dense = np.empty(len(others), np.float32), np.zeros(width, np.float32)
-    for row in range(len(own.offsets) - 1):
-        first, stop = own.offsets[row], own.offsets[row + 1]
-        for entry in range(first, stop):
-            dense[own.columns[entry]] = own.weights[entry]
-        for entry in range(first, stop):
-            coming, other = others[min(entry + 2, len(others) - 1)], others[entry]
-            for at in range(rows.offsets[coming], rows.offsets[coming + 1], 16):
-                prefetch(rows.columns, at)
-                prefetch(rows.weights, at)
-            total = 0.0
-            for at in range(np.uint64(rows.offsets[other]), np.uint64(rows.offsets[other + 1])):
-                total += np.float64(dense[np.uint32(rows.columns[at])] * rows.weights[at])
-            result[entry] = total
-        for entry in range(first, stop):
-            dense[own.columns[entry]] = 0
-    return result

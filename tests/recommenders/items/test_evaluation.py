@@ -101,10 +101,10 @@ def test_tuning_learns_whether_popularity_helps(tmp_path):
 
 
 def test_tuning_is_bounded_and_leaves_given_settings_alone(tmp_path):
-    result = run(tmp_path, tastes(9, users=400), sharpening=7, validation_users=100)
+    result = run(tmp_path, tastes(9, users=400), focus=1.1, validation_users=100)
     trials = pd.DataFrame(result.notes["trials"])
     assert 1 < len(trials) <= 15
-    assert set(trials.sharpening) == {7}
+    assert set(trials.focus) == {1.1}
     assert result.notes["chosen"] == trials.drop(columns="ndcg").loc[trials.ndcg.idxmax()].to_dict()
     assert result.metrics["validation.adsorption.ndcg@20"] == pytest.approx(trials.ndcg.max())
     assert 70 < result.metrics["validation.users"] < 130

@@ -7,7 +7,7 @@ import pytest
 from amble.recommenders.items import nearby, output
 from tests.interactions import DAY, run, tastes
 
-CHOICE = {"popularity_penalty": 0.2, "sharpening": 2, "rarity": 0.8, "validation_users": 0}
+CHOICE = {"popularity_penalty": 0.2, "focus": 2, "rarity": 0.8, "validation_users": 0}
 
 
 def dense_weights(rows, half_life):
@@ -29,9 +29,8 @@ def dense_gifts(weights, graph, kept):
         )
     np.fill_diagonal(labels, 0)
     labels[np.argsort(np.argsort(-labels * popularity**0.1)) >= kept] = 0
-    explained = labels @ labels.T / labels.sum(axis=1, keepdims=True)
-    sharp = labels**2 / (labels + 2 * explained + 1e-300)
-    return (weights / degrees * users**-0.3)[:, :, None] * sharp * popularity**0.3
+    labels /= np.sqrt((labels**2).sum(axis=0) + (labels**2).sum(axis=1))
+    return (weights / degrees * users**-0.3)[:, :, None] * labels * popularity**0.3
 
 
 @pytest.mark.parametrize(("graph", "kept"), [("bipartite", 200), ("bipartite", 8), ("coview", 200)])
@@ -39,7 +38,7 @@ def test_scores_and_reasons_match_dense_matrices(recommend, graph, kept):
     rows = tastes(0)
     weights = dense_weights(rows, half_life=50)
     gifts = dense_gifts(weights, graph, kept)
-    scores = gifts.sum(axis=1) * (weights == 0)
+    scores = np.linalg.norm(gifts, axis=1) * (weights == 0)
 
     found = recommend(rows, k=5, graph=graph, labels=kept, half_life_days=50, **CHOICE).rows
 

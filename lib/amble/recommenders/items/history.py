@@ -70,21 +70,17 @@ def weigh(log: Log, events: Block, settings: RecommendSettings) -> History:
         barred = Events(*events).pairs().rows(shard.size).plus(excluded)
         return Reported((profiles, barred), _tally(degrees, limit))
 
-    profiles = users.map(by_user, events, log.excluded)
-    audiences = items.receive(users.send(send, events), partial(_by_item, settings), log.allowed)
-    item_counts, offered, popular = zip(*audiences.reports, strict=True)
+    of_users = users.map(by_user, events, log.excluded)
+    of_items = items.receive(users.send(send, events), partial(_by_item, settings), log.allowed)
+    tallies, offered, popular = zip(*of_items.reports, strict=True)
     if not sum(offered):
         raise InputError("input.items allows none of the items that there are interactions with")
-    totals = [*sum(profiles.reports), *sum(item_counts), sum(offered)]
-    names = "users", "pairs", "hub_users", "items", "pairs", "hub_items", "offered_items"
-    return History(
-        log,
-        events,
-        *unzip(users, profiles, 2),
-        *unzip(items, audiences, 2),
-        _most_popular(concatenate(popular), settings),
-        dict(zip(names, map(int, totals), strict=True)),
-    )
+    counts = {"offered_items": sum(offered)}
+    for side, found in (("users", of_users.reports), ("items", tallies)):
+        counts[side], counts[f"hub_{side}"], counts["pairs"] = np.sum(found, axis=0).tolist()
+    (profiles, barred), (audiences, facts) = unzip(users, of_users), unzip(items, of_items)
+    most = _most_popular(concatenate(popular), settings)
+    return History(log, events, profiles, barred, audiences, facts, most, counts)
 
 
 def within(limit: int, groups: np.ndarray, *keys: np.ndarray) -> np.ndarray:
@@ -143,7 +139,7 @@ def _by_item(
 
 
 def _tally(degrees: np.ndarray, limit: int) -> np.ndarray:
-    return np.array([np.count_nonzero(degrees), degrees.sum(), (degrees > limit).sum()])
+    return np.array([np.count_nonzero(degrees), (degrees > limit).sum(), degrees.sum()])
 
 
 def _most_popular(facts: pa.Table, settings: RecommendSettings) -> pa.Table:

@@ -88,8 +88,9 @@ def _holdout(log: Log, divide: Callable[..., tuple], *blocks: Block) -> Holdout:
         return Reported((train, truth), np.array(counts))
 
     both = log.users.map(step, *blocks)
-    counts = zip(("users", "pairs", "repeats"), sum(both.reports).tolist(), strict=True)
-    return Holdout(*unzip(log.users, both, 2), dict(counts))
+    counts = zip(("users", "pairs", "repeats"), np.sum(both.reports, axis=0).tolist(), strict=True)
+    events, truth = unzip(log.users, both)
+    return Holdout(events, truth, dict(counts))
 
 
 def _time_cut(log: Log, share: float) -> float:

@@ -8,19 +8,17 @@ This is Adsorption (Baluja et al. 2008) stopped early, with the degrees divided 
 and keeps only its strongest labels, so nothing is items × items or users × items.
 """
 
-from functools import partial
-
 import numpy as np
 import pyarrow as pa
 
 from amble.config.recommend import RecommendSettings
 from amble.graph import Shard
 from amble.kernels.best import Best, best_products
-from amble.kernels.coviews import overlaps
 from amble.kernels.sparse import Sparse, offsets_of, stack
 from amble.recommenders.items.history import History
-from amble.recommenders.items.nearby import Nearby, among, in_batches
-from amble.tasks import Block
+from amble.recommenders.items.log import deal
+from amble.recommenders.items.nearby import Nearby, among, distinct, in_batches
+from amble.tasks import Block, concatenate
 
 # Labels are kept by S_ij · d_j^0.1. By S alone, those of one-off items would crowd out the rest.
 KEEPING_POWER = 0.4
@@ -38,33 +36,30 @@ def spread(history: History, settings: RecommendSettings) -> Block:
     return history.log.items.map(step, history.audiences, facts)
 
 
-def explained(history: History, labels: Block) -> Block:
-    """For each entry of S, how much of it the two items' other labels explain.
+def balanced(history: History, labels: Block) -> Block:
+    """S_ij / √(Σ_k S_kj² + S_jk²): every label gets about the same mass.
 
-    That is Q_ij = Σ_k S_ik · S_jk / Σ_k S_ik: two more hops, where S has an entry.
+    All the items of a dense neighbourhood reach one another strongly, which says little about any
+    one of them. Undivided, their labels would fill the list of whoever has been near.
     """
-    facts = history.facts
+    items, cuts = history.log.items, history.log.items.cuts
 
-    def step(shard: Shard, own: Sparse) -> np.ndarray:
-        batches = in_batches(shard.worker, own, labels, facts)
-        shared = np.concatenate([near.each(partial(_overlaps, near)) for near in batches])
-        return shared * np.repeat(power(own.sums, -1), own.lengths)
+    def send(shard: Shard, rows: Sparse) -> list[tuple]:
+        squares = rows.reweighed(np.square(rows.weights, dtype=float))
+        held, places = distinct(rows.columns)
+        owners = np.concatenate([held, np.arange(shard.start, shard.stop)])
+        sums = np.concatenate([np.bincount(places, squares.weights), squares.sums])
+        return deal((owners, sums), owners, cuts)
 
-    return history.log.items.map(step, labels)
+    def add(shard: Shard, parcels: list[tuple]) -> np.ndarray:
+        owners, sums = concatenate(parcels)
+        return power(np.bincount(owners - shard.start, sums), -0.5)
 
-
-def sharpened(history: History, labels: Block, shared: Block, amount: float) -> Block:
-    """S · S / (S + amount · Q), entry by entry.
-
-    All items of a dense neighbourhood reach one another, which says little about any two of them.
-    Like the sharpening of BSPM (Choi et al. 2023), this discounts that, but it stays positive and
-    sparse, so a score remains a sum of what each of the user's items gave.
-    """
-
-    def step(_: Shard, own: Sparse, shared: np.ndarray) -> Sparse:
-        return own.reweighed(own.weights / (1 + np.float32(amount) * shared / own.weights))
-
-    return history.log.items.map(step, labels, shared)
+    factors = items.receive(items.send(send, labels), add)
+    return items.map(
+        lambda shard, rows: rows.reweighed(rows.weights * factors.take(shard.worker, rows.columns)),
+        labels,
+    )
 
 
 def power(values: np.ndarray, exponent: float) -> np.ndarray:
@@ -93,10 +88,3 @@ def _labels(near: Nearby, own: pa.Table, kept: int) -> Sparse:
         return as_labels(near, best, factors)
 
     return near.each(work)
-
-
-def _overlaps(near: Nearby, start: int, stop: int) -> np.ndarray:
-    edges = near.edges.slice(start, stop)
-    # A label that none of the rows holds goes to a spare column.
-    own = edges._replace(columns=near.source_columns[edges.columns] % (near.width + 1))
-    return overlaps(own, edges.columns, near.rows, near.width + 1)

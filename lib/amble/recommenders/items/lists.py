@@ -1,9 +1,9 @@
 """The last hop: users absorb the labels of their items, and rank those that they have not seen."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,14 +18,17 @@ from amble.tasks import Block, Worker
 REASONS = 3
 
 
-class Weighting(NamedTuple):
-    """User u scores item j with Σ_i (w_ui / d_u) · n_i^(½ − rarity) · S_ij · d_j^(½ − penalty).
+class Choice(NamedTuple):
+    """The settings that tuning chooses, and their values where it has too little to go by.
 
-    n counts an item's users. The halves undo the square roots in S.
+    With p the focus and n an item's users, a user's item i gives j the amount
+    g = (w_ui / d_u) · n_i^(½ − rarity) · S_ij · d_j^(½ − penalty), and j scores (Σ_i gᵖ)^(1/p).
+    The halves undo the square roots in S.
     """
 
-    popularity_penalty: float
-    rarity: float
+    popularity_penalty: float = 0.2
+    focus: float = 1.5
+    rarity: float = 0.7
 
 
 class Lists(NamedTuple):
@@ -37,55 +40,64 @@ class Lists(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranker:
-    """A batch of users, beside the labels of their items."""
+    """A batch of users, with the terms of a score raised to the power `focus` already."""
 
     near: Nearby
     own_facts: pa.Table
     barred: Sparse
-
-    @classmethod
-    def each(
-        cls, worker: Worker, profiles: Sparse, barred: Sparse, labels: Block, facts: Block
-    ) -> Iterator[Self]:
-        shares = profiles.scaled(power(profiles.sums, -1))
-        for near in in_batches(worker, shares, labels, facts):
-            own = facts.take(worker, near.sources)
-            yield cls(near, own, among(barred.slice(near.span.start, near.span.stop), near.facts))
+    factors: np.ndarray
+    focus: float
 
     def in_groups(self, size: int) -> Iterator["Ranker"]:
         for span in pairwise([*range(0, self.barred.height, size), self.barred.height]):
-            yield Ranker(self.near.part(*span), self.own_facts, self.barred.slice(*span))
+            yield replace(self, near=self.near.part(*span), barred=self.barred.slice(*span))
 
-    def rank(self, weighting: Weighting, k: int) -> Lists:
-        near, edges = self.near, self._edges(weighting)
-        factors = power(near.popularity, 0.5 - weighting.popularity_penalty)
+    def rank(self, k: int) -> Lists:
+        near = self.near
         columns, sums = near.each(
             lambda *span: best_products(
-                edges.slice(*span), near.rows, self.barred.slice(*span), factors, k
+                near.edges.slice(*span), near.rows, self.barred.slice(*span), self.factors, k
             )
         )
-        return Lists(near.items(columns), sums * np.append(factors, np.float32(0))[columns])
+        powers = sums * np.append(self.factors, np.float32(0))[columns]
+        return Lists(near.items(columns), powers.astype(float) ** (1 / self.focus))
 
-    def reasons(self, weighting: Weighting, lists: Lists) -> np.ndarray:
+    def reasons(self, lists: Lists) -> np.ndarray:
         """Users × k × `REASONS` rows of `own_facts`: the items that gave most, or -1."""
         near, order = self.near, identity.text_order(self.own_facts["key"])
-        edges, ties = self._edges(weighting), np.argsort(order).astype(np.int32)
+        ties = np.argsort(order).astype(np.int32)
         columns = near.columns(lists.items.ravel()).reshape(lists.items.shape)
         places = near.each(
-            lambda start, stop: best_sources(
-                edges.slice(start, stop), near.rows, columns[start:stop], ties, near.width, REASONS
+            lambda *span: best_sources(
+                near.edges.slice(*span), near.rows, columns[slice(*span)], ties, near.width, REASONS
             )
         )
         return np.append(order, -1).astype(np.int32)[places]
 
-    def _edges(self, weighting: Weighting) -> Sparse:
-        edges = self.near.edges
-        factors = power(self.own_facts["users"].to_numpy(), 0.5 - weighting.rarity)
-        return edges.reweighed(edges.weights * factors[edges.columns])
+
+def rankers(
+    worker: Worker,
+    profiles: Sparse,
+    barred: Sparse,
+    labels: Block,
+    facts: Block,
+    choices: Sequence[Choice],
+) -> Iterator[Ranker]:
+    """For each batch of the users in turn, a ranker for each choice."""
+    for near in in_batches(worker, profiles.scaled(power(profiles.sums, -1)), labels, facts):
+        own = facts.take(worker, near.sources)
+        unwanted = among(barred.slice(near.span.start, near.span.stop), near.facts)
+        for penalty, focus, rarity in choices:
+            telling = power(own["users"].to_numpy(), 0.5 - rarity)[near.edges.columns]
+            raised = near.reweighed(
+                (near.edges.weights * telling) ** focus, near.rows.weights**focus
+            )
+            factors = power(near.popularity, (0.5 - penalty) * focus)
+            yield Ranker(raised, own, unwanted, factors, focus)
 
 
 def empty_lists(users: int, k: int) -> Lists:
-    return Lists(np.full((users, k), -1, np.int32), np.zeros((users, k), np.float32))
+    return Lists(np.full((users, k), -1, np.int32), np.zeros((users, k)))
 
 
 def topped_up(lists: Lists, barred: Sparse, popular: pa.Table) -> Lists:

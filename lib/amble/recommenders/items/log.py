@@ -91,7 +91,8 @@ def read_log(
     lists = [parcels for parcels, batch in zip(mail, sent, strict=True) if batch.role == _ITEMS]
     rows = [parcels for parcels, batch in zip(mail, sent, strict=True) if batch.role != _ITEMS]
     allowed = items.receive(lists, _mark) if lists else items.map(lambda s: np.ones(s.size, bool))
-    return Log(users, items, *unzip(users, users.receive(rows, _arrange), 4), allowed)
+    events, tests, excluded, served = unzip(users, users.receive(rows, _arrange))
+    return Log(users, items, events, tests, excluded, served, allowed)
 
 
 def deal(part: object, vertices: np.ndarray, cuts: Sequence[int]) -> list:
@@ -99,10 +100,10 @@ def deal(part: object, vertices: np.ndarray, cuts: Sequence[int]) -> list:
     return split(part, np.searchsorted(cuts, vertices, side="right") - 1, len(cuts) - 1)
 
 
-def unzip(operator: Operator, block: Block, count: int) -> list[Block]:
+def unzip(operator: Operator, block: Block) -> list[Block]:
     """A block for each member of a block of tuples."""
     refs = operator.collect(lambda shard, part: [shard.worker.put(one) for one in part], block)
-    return [operator.block([(shard[at], None) for shard in refs]) for at in range(count)]
+    return [operator.block([(ref, None) for ref in parts]) for parts in zip(*refs, strict=True)]
 
 
 def _announce(

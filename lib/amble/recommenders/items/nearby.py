@@ -35,10 +35,10 @@ class Nearby:
     ) -> None:
         self.worker, self.span = worker, span
         edges = edges.slice(span.start, span.stop)
-        self.sources, places = _distinct(edges.columns, np.argsort)
+        self.sources, places = distinct(edges.columns)
         self.edges = edges._replace(columns=places)
         rows = stack([take_rows(*found) for found in _parts(worker, source, self.sources)])
-        labels, places = _distinct(
+        labels, places = distinct(
             rows.columns, lambda labels: identity.text_order(facts.take(worker, labels)["key"])
         )
         self.rows, self.facts = rows._replace(columns=places), facts.take(worker, labels)
@@ -47,11 +47,6 @@ class Nearby:
     @cached_property
     def popularity(self) -> np.ndarray:
         return self.facts["popularity"].to_numpy()
-
-    @cached_property
-    def source_columns(self) -> np.ndarray:
-        """If the sources are items too, the column of each, or -1."""
-        return self.columns(self.sources)
 
     def columns(self, items: np.ndarray) -> np.ndarray:
         return columns_of(items, self.facts)
@@ -66,6 +61,11 @@ class Nearby:
         part.edges, part.span = self.edges.slice(start, stop), slice(first + start, first + stop)
         return part
 
+    def reweighed(self, edges: np.ndarray, rows: np.ndarray) -> "Nearby":
+        near = copy.copy(self)
+        near.edges, near.rows = self.edges.reweighed(edges), self.rows.reweighed(rows)
+        return near
+
     def each(self, work: Callable[[int, int], Any]) -> Any:
         """`work(start, stop)` over the rows of `edges`, on threads, joined up."""
         return concatenate(self.worker.spans(work, self.edges.height, _SPAN))
@@ -75,7 +75,7 @@ def in_batches(worker: Worker, edges: Sparse, source: Block, facts: Block) -> It
     """Batches that each fetch about `BATCH_ENTRIES`, or a single one if all is on one shard."""
     cuts = [0, edges.height]
     if len(source.parts) > 1:
-        sources, places = _distinct(edges.columns, np.argsort)
+        sources, places = distinct(edges.columns)
         lengths = np.concatenate([part.lengths[at] for part, at in _parts(worker, source, sources)])
         if lengths.sum() > BATCH_ENTRIES:
             before = offsets_of(lengths[places])[edges.offsets[:-1]]
@@ -95,8 +95,8 @@ def among(rows: Sparse, facts: pa.Table) -> Sparse:
     return rows._replace(columns=columns).where(columns >= 0)
 
 
-def _distinct(
-    numbers: np.ndarray, order_of: Callable[[np.ndarray], np.ndarray]
+def distinct(
+    numbers: np.ndarray, order_of: Callable[[np.ndarray], np.ndarray] = np.argsort
 ) -> tuple[np.ndarray, np.ndarray]:
     """Like `np.unique` with its inverse, but in the given order and with no sort of the whole."""
     coded = pa.array(numbers).dictionary_encode()

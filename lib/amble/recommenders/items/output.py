@@ -9,19 +9,19 @@ from amble.graph import Shard
 from amble.graph.identity import Identity
 from amble.kernels.sparse import Sparse, offsets_of
 from amble.recommenders.items.history import History
-from amble.recommenders.items.lists import Ranker, Weighting, topped_up
+from amble.recommenders.items.lists import Choice, Ranker, rankers, topped_up
 from amble.tasks import Block, Parquet
 
 _BATCH_ROWS = 1 << 19
 
 
-def recommendations(history: History, labels: Block, weighting: Weighting, k: int) -> Parquet:
+def recommendations(history: History, labels: Block, choice: Choice, k: int) -> Parquet:
     """A list for each user of the interactions and of the list of users."""
     log, facts, popular = history.log, history.facts, history.popular
     users, items = log.users.graph.identity, log.items.graph.identity
 
     def table(shard: Shard, ranker: Ranker, barred: Sparse, served: np.ndarray) -> pa.Table:
-        span, found = ranker.near.span, ranker.rank(weighting, k)
+        span, found = ranker.near.span, ranker.rank(k)
         lists = topped_up(found, barred.slice(span.start, span.stop), popular)
         filled = (lists.items >= 0) & served[span, None]
         rows, places = np.nonzero(filled)
@@ -33,14 +33,14 @@ def recommendations(history: History, labels: Block, weighting: Weighting, k: in
                 "user_id": users.ids(shard.keys[span]).take(rows),
                 "item_id": items.ids(keys).take(listed.indices),
                 "rank": places.astype(np.int32) + 1,
-                "score": lists.scores[filled].astype(float),
+                "score": lists.scores[filled],
                 "source": sources.take((found.items[filled] < 0).astype(np.int8)),
-                "because": _ids(ranker.reasons(weighting, found)[filled], ranker.own_facts, items),
+                "because": _ids(ranker.reasons(found)[filled], ranker.own_facts, items),
             }
         )
 
     def step(shard: Shard, profiles: Sparse, barred: Sparse, served: np.ndarray) -> Iterator:
-        for ranker in Ranker.each(shard.worker, profiles, barred, labels, facts):
+        for ranker in rankers(shard.worker, profiles, barred, labels, facts, [choice]):
             for few in ranker.in_groups(max(1, _BATCH_ROWS // k)):
                 yield table(shard, few, barred, served)
 

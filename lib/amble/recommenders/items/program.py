@@ -1,16 +1,17 @@
 """From interactions to lists: hold out, tune, score, and then train on everything."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from amble.config.recommend import RecommendSettings
 from amble.errors import InputError
 from amble.recommenders.items import holdouts, scoring, tuning
-from amble.recommenders.items.coviews import related
-from amble.recommenders.items.history import weigh
+from amble.recommenders.items.coviews import coview_labels, related
+from amble.recommenders.items.history import History, weigh
 from amble.recommenders.items.holdouts import Holdout
+from amble.recommenders.items.labels import balanced, spread
+from amble.recommenders.items.lists import Choice
 from amble.recommenders.items.log import Inputs, Log, read_log
-from amble.recommenders.items.model import Choice, Model
 from amble.recommenders.items.output import recommendations
 from amble.tasks import Block, Parquet, Worker
 
@@ -26,6 +27,11 @@ class Recommended:
     notes: dict[str, Any]
 
 
+class _Model(NamedTuple):
+    history: History
+    labels: Block
+
+
 def recommend(
     worker: Worker, inputs: Inputs, settings: RecommendSettings, seed: int, shards: int
 ) -> Recommended:
@@ -36,13 +42,12 @@ def recommend(
     choice, trials, metrics = _tune(log, test.events if test else log.events, settings, seed)
     worker.progress("recommending", 2, _STEPS)
     if test and settings.split:
-        metrics |= _scores("test", _fit(log, test.events, settings), choice, test)
+        metrics |= _scores("test", _fit(log, test.events, settings), choice, test, settings)
     worker.progress("recommending", 3, _STEPS)
-    model = _fit(log, log.events, settings)
-    history, labels = model.history, model.labels(choice.sharpening)
+    history, labels = model = _fit(log, log.events, settings)
     if test and not settings.split:
-        metrics |= _scores("test", model, choice, test)
-    tables = {"recommendations": recommendations(history, labels, choice.weighting, settings.k)}
+        metrics |= _scores("test", model, choice, test, settings)
+    tables = {"recommendations": recommendations(history, labels, choice, settings.k)}
     if settings.related:
         tables["related"] = related(history, settings)
     notes = {"counts": history.counts, "chosen": choice._asdict(), "trials": trials}
@@ -81,17 +86,25 @@ def _tune(
     if held is None or held.counts["users"] < tuning.MIN_USERS:
         return Choice(**tuning.fixed(settings)), [], {}
     model = _fit(log, held.events, settings)
-    trials = tuning.tune(model, held)
+
+    def score(choices: list[Choice]) -> list[float]:
+        method = scoring.adsorption(*model, choices, settings.k)
+        return list(scoring.ndcg(model.history, held.truth, method) / held.counts["users"])
+
+    trials = tuning.tune(score, tuning.fixed(settings))
     best = tuning.winner(trials)
     records = [choice._asdict() | {"ndcg": score} for choice, score in trials.items()]
-    return best, records, _scores("validation", model, best, held)
+    return best, records, _scores("validation", model, best, held, settings)
 
 
-def _fit(log: Log, events: Block, settings: RecommendSettings) -> Model:
-    return Model(weigh(log, events, settings), settings)
+def _fit(log: Log, events: Block, settings: RecommendSettings) -> _Model:
+    history = weigh(log, events, settings)
+    labels = coview_labels if settings.graph == "coview" else spread
+    return _Model(history, balanced(history, labels(history, settings)))
 
 
-def _scores(name: str, model: Model, choice: Choice, held: Holdout) -> dict[str, float]:
-    labels = model.labels(choice.sharpening)
-    scores = scoring.compare(model.history, held.truth, labels, choice.weighting, model.settings)
+def _scores(
+    name: str, model: _Model, choice: Choice, held: Holdout, settings: RecommendSettings
+) -> dict[str, float]:
+    scores = scoring.compare(model.history, held.truth, model.labels, choice, settings)
     return {f"{name}.{key}": float(value) for key, value in (scores | held.counts).items()}

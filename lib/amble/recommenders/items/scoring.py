@@ -10,32 +10,30 @@ from amble.kernels.sparse import Sparse
 from amble.metrics.ranking import MEASURES, measures
 from amble.recommenders.items.coviews import coview_counts
 from amble.recommenders.items.history import History
-from amble.recommenders.items.lists import Lists, Ranker, Weighting, empty_lists, topped_up
+from amble.recommenders.items.lists import Choice, Lists, empty_lists, rankers, topped_up
 from amble.recommenders.items.log import deal
 from amble.tasks import Block, Worker, concatenate
 
-_AS_THEY_ARE = Weighting(popularity_penalty=0.5, rarity=0.5)
+_AS_THEY_ARE = Choice(popularity_penalty=0.5, focus=1, rarity=0.5)
 
 Method = Callable[[Worker, Sparse, Sparse], Iterator[np.ndarray]]
-"""From some users' profiles and barred items to their lists, for one setting after another."""
+"""From some users' profiles and barred items to their lists, for one choice after another."""
 
 
-def adsorption(history: History, labels: Block, weightings: Sequence[Weighting], k: int) -> Method:
+def adsorption(history: History, labels: Block, choices: Sequence[Choice], k: int) -> Method:
     facts, popular = history.facts, history.popular
 
     def lists(worker: Worker, profiles: Sparse, barred: Sparse) -> Iterator[np.ndarray]:
-        batches = [
-            [ranker.rank(weighting, k) for weighting in weightings]
-            for ranker in Ranker.each(worker, profiles, barred, labels, facts)
-        ]
-        for found in zip(*batches, strict=True):
-            yield topped_up(Lists(*concatenate(found)), barred, popular).items
+        found = [each.rank(k) for each in rankers(worker, profiles, barred, labels, facts, choices)]
+        for first in range(len(choices)):
+            batches = found[first :: len(choices)]
+            yield topped_up(Lists(*concatenate(batches)), barred, popular).items
 
     return lists
 
 
 def ndcg(history: History, truth: Block, method: Method) -> np.ndarray:
-    """The users' total NDCG, for each of the method's settings."""
+    """The users' total NDCG, for each of the method's choices."""
 
     def step(shard: Shard, profiles: Sparse, barred: Sparse, truth: Sparse) -> np.ndarray:
         users = np.flatnonzero(truth.lengths)
@@ -46,7 +44,7 @@ def ndcg(history: History, truth: Block, method: Method) -> np.ndarray:
 
 
 def compare(
-    history: History, truth: Block, labels: Block, weighting: Weighting, settings: RecommendSettings
+    history: History, truth: Block, labels: Block, choice: Choice, settings: RecommendSettings
 ) -> dict[str, float]:
     """Every measure, of the recommendations and of both baselines."""
     k, popular = settings.k, history.popular
@@ -55,7 +53,7 @@ def compare(
         yield topped_up(empty_lists(profiles.height, k), barred, popular).items
 
     methods = {
-        "adsorption": adsorption(history, labels, [weighting], k),
+        "adsorption": adsorption(history, labels, [choice], k),
         "popularity": popularity,
         "coview": adsorption(history, coview_counts(history, settings), [_AS_THEY_ARE], k),
     }

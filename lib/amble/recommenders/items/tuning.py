@@ -1,24 +1,18 @@
 """Choose the few settings that matter, one at a time, by NDCG on a validation slice."""
 
-from collections.abc import Callable, Iterable
-from itertools import groupby
+from collections.abc import Callable, Sequence
 
 from amble.config.recommend import RecommendSettings
-from amble.recommenders.items import scoring
-from amble.recommenders.items.holdouts import Holdout
-from amble.recommenders.items.model import Choice, Model
+from amble.recommenders.items.lists import Choice
 
 MIN_USERS = 30  # With fewer, the best trial is mostly luck.
 
-# Each round varies one setting, given its best value so far.
-_ROUNDS: tuple[tuple[str, Callable[[float], Iterable[float]]], ...] = (
-    ("popularity_penalty", lambda _: (-0.3, -0.1, 0.1, 0.2, 0.4, 0.6)),
-    ("sharpening", lambda _: (0.0, 1.0, 10.0, 30.0)),
-    ("rarity", lambda _: (0.2, 0.4, 0.75, 0.9)),
-    (
-        "popularity_penalty",
-        lambda best: (round(best + step, 2) for step in (-0.1, -0.05, 0.05, 0.1)),
-    ),
+# Each round varies one setting. The last is finer, as the other two shift the best penalty.
+_ROUNDS: tuple[tuple[str, Callable[[float], Sequence[float]]], ...] = (
+    ("popularity_penalty", lambda _: (-0.4, -0.2, 0.0, 0.1, 0.3, 0.5)),
+    ("focus", lambda _: (1.0, 1.25, 1.75, 2.0)),
+    ("rarity", lambda _: (0.3, 0.5, 0.6, 0.85)),
+    ("popularity_penalty", lambda best: [round(best + by, 2) for by in (-0.1, -0.05, 0.05, 0.1)]),
 )
 
 
@@ -27,29 +21,24 @@ def fixed(settings: RecommendSettings) -> dict[str, float]:
     return settings.model_dump(include=set(Choice._fields), exclude_none=True)
 
 
-def tune(model: Model, validation: Holdout) -> dict[Choice, float]:
-    """The NDCG of each trial, in order. The first has the defaults, so they win a tie."""
-    given = fixed(model.settings)
-    best = Choice(**given)
-    trials = _attempt(model, validation, [best])
+def tune(
+    score: Callable[[list[Choice]], Sequence[float]], given: dict[str, float]
+) -> dict[Choice, float]:
+    """The score of each trial, in order. The first has the defaults, so they win a tie."""
+    trials: dict[Choice, float] = {}
+
+    def attempt(choices: list[Choice]) -> None:
+        if new := [choice for choice in choices if choice not in trials]:
+            # Rounding keeps the order of a sum, which differs between plans, from picking a winner.
+            trials.update(zip(new, (round(float(mean), 9) for mean in score(new)), strict=True))
+
+    attempt([Choice(**given)])
     for name, values in _ROUNDS:
         if name not in given:
-            choices = [best._replace(**{name: value}) for value in values(getattr(best, name))]
-            trials |= _attempt(model, validation, [c for c in choices if c not in trials])
             best = winner(trials)
+            attempt([best._replace(**{name: value}) for value in values(getattr(best, name))])
     return trials
 
 
 def winner(trials: dict[Choice, float]) -> Choice:
     return max(trials, key=trials.__getitem__)
-
-
-def _attempt(model: Model, validation: Holdout, choices: list[Choice]) -> dict[Choice, float]:
-    history, scores = model.history, []
-    for sharpening, alike in groupby(choices, lambda choice: choice.sharpening):
-        weightings = [choice.weighting for choice in alike]
-        method = scoring.adsorption(history, model.labels(sharpening), weightings, model.settings.k)
-        scores += scoring.ndcg(history, validation.truth, method).tolist()
-    # Rounding keeps the order of a sum, which differs between plans, from picking the winner.
-    users = validation.counts["users"]
-    return {choice: round(score / users, 9) for choice, score in zip(choices, scores, strict=True)}
