@@ -29,7 +29,9 @@ def locate(source: Source, date: datetime.date, spark_conf: Mapping[str, Any]) -
         except InputError as error:
             window = f"day {day} of the {source.days}-day window: " if source.days > 1 else ""
             raise InputError(redact(f"{window}{error}")) from None
-        except PermissionError:
+        except OSError as error:
+            if not isinstance(error, PermissionError) and "ACCESS_DENIED" not in str(error):
+                raise
             raise InputError(redact(f"no permission to read {path}")) from None
     return list(dict.fromkeys(files))
 
