@@ -1,0 +1,127 @@
+"""SDNE's encoder: a JAX function from a vertex's neighbours to its vector."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import IO, Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from amble.kernels.sparse import Sparse, offsets_of
+from amble.storage import Folder
+
+LENGTH = 3
+Neighbors = Iterable[Any] | Mapping[Any, float]
+
+
+class Layer(NamedTuple):
+    """`weights` has a row for each input."""
+
+    weights: Any
+    bias: Any
+
+
+class Rows(NamedTuple):
+    """Adjacency rows, as their entries. `scales` has the factor that gives each row length 1."""
+
+    owners: Any
+    columns: Any
+    values: Any
+    scales: Any
+
+    @classmethod
+    def of(cls, edges: Sparse) -> Self:
+        """The heaviest edge of each row gets the value 1, the most that a sigmoid can rebuild."""
+        owners, peaks = edges.owners, np.zeros(edges.height)
+        np.maximum.at(peaks, owners, edges.weights)
+        values = edges.weights / peaks[owners]
+        scales = np.maximum(edges.reweighed(values**2).sums, 1) ** -0.5
+        return cls(owners, edges.columns, values.astype(np.float32), scales.astype(np.float32))
+
+
+class Parameters(NamedTuple):
+    """The encoder as a JAX tree: its layers, and the mean code of the vertices it learned from."""
+
+    layers: list[Layer]
+    centre: Any
+
+
+def encode(parameters: Parameters, rows: Rows) -> jax.Array:
+    """A vector for each row. It can be differentiated in `parameters`, and compiled."""
+    return stretched(codes_of(parameters.layers, rows) - parameters.centre)
+
+
+def codes_of(layers: Sequence[Layer], rows: Rows) -> jax.Array:
+    """Codes have a fixed length, or training would draw neighbours together by shrinking all."""
+    first, *others = layers
+    terms = jnp.asarray(first.weights)[rows.columns] * rows.values[:, None]
+    sums = jax.ops.segment_sum(terms, rows.owners, len(rows.scales), indices_are_sorted=True)
+    return stretched(forward(others, jnp.tanh(sums * rows.scales[:, None] + first.bias)))
+
+
+def forward(layers: Sequence[Layer], values: jax.Array) -> jax.Array:
+    """tanh is the paper's sigmoid centred on 0: it makes the same networks, and trains faster."""
+    for layer in layers:
+        values = jnp.tanh(values @ layer.weights + layer.bias)
+    return values
+
+
+def stretched(codes: jax.Array) -> jax.Array:
+    return LENGTH * codes * jax.lax.rsqrt((codes**2).sum(axis=1, keepdims=True) + 1e-12)
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Trained `parameters`, and the key of the vertex that each input stands for."""
+
+    keys: list[str]
+    parameters: Parameters
+
+    @classmethod
+    def load(cls, path: Any) -> Self:
+        """Read the `encoder.npz` of a run, from a local path or a URL."""
+        folder, _, name = str(path).rpartition("/")
+        with Folder.at(folder or ".").open(name) as file, np.load(file) as arrays:
+            depth = len(arrays.files) // 2 - 1
+            layers = [Layer(arrays[f"weights{at}"], arrays[f"bias{at}"]) for at in range(depth)]
+            return cls(json.loads(arrays["keys"].tobytes()), Parameters(layers, arrays["centre"]))
+
+    def save(self, file: IO[bytes]) -> None:
+        keys = np.frombuffer(json.dumps(self.keys).encode(), np.uint8)
+        arrays: dict[str, Any] = {"keys": keys, "centre": self.parameters.centre}
+        for at, layer in enumerate(self.parameters.layers):
+            arrays |= {f"weights{at}": layer.weights, f"bias{at}": layer.bias}
+        np.savez(file, **arrays)
+
+    def rows(self, vertices: Iterable[Neighbors]) -> Rows:
+        """The input of `encode`, from each vertex's neighbours: ids, or a weight by id.
+
+        A typed id is a (type, id) pair. Neighbours that were not trained on are left out.
+        """
+        known = [self._known(neighbors) for neighbors in vertices]
+        columns = np.array([column for row in known for column in row], np.int32)
+        weights = np.array([weight for row in known for weight in row.values()], float)
+        return Rows.of(Sparse(offsets_of(list(map(len, known))), columns, weights))
+
+    def embed(self, vertices: Iterable[Neighbors]) -> np.ndarray:
+        """Vectors for vertices, old or new; zeros for one with no known neighbour."""
+        rows = self.rows(vertices)
+        linked = np.bincount(rows.owners, minlength=len(rows.scales)) > 0
+        return np.asarray(jax.jit(encode)(self.parameters, rows)) * linked[:, None]
+
+    def _known(self, neighbors: Neighbors) -> dict[int, float]:
+        weights = neighbors if isinstance(neighbors, Mapping) else dict.fromkeys(neighbors, 1.0)
+        columns = (self._columns.get(_key(neighbor)) for neighbor in weights)
+        pairs = zip(columns, weights.values(), strict=True)
+        return {column: weight for column, weight in pairs if column is not None and weight > 0}
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {key: column for column, key in enumerate(self.keys)}
+
+
+def _key(neighbor: Any) -> str:
+    return "\x1f".join(map(str, neighbor)) if isinstance(neighbor, tuple) else str(neighbor)

@@ -1,0 +1,88 @@
+"""Singular vectors of tall blocks and of sparse matrices, on any number of shards.
+
+Only small square matrices pass through the driver. Rows are only ever mixed along edges, so a
+small component keeps its own direction, however short its vectors get.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from amble.graph import Matrix, Operator, Reported, Shard
+from amble.graph.matrix import product
+from amble.kernels.sparse import Sparse
+from amble.tasks import Block, Worker
+
+OVERSAMPLING = 10
+_SPAN = 8192
+_NOISE = 1e-6  # A singular value under this share of the largest is float32's rounding.
+
+
+def truncated_svd(
+    matrix: Matrix, transposed: Matrix, dimensions: int, seed: int, rounds: int
+) -> Block:
+    """U√Σ, by randomised subspace iteration (Halko, Martinsson, Tropp 2011)."""
+    operator, width = matrix.operator, dimensions + OVERSAMPLING
+    block = operator.map(lambda shard: shard.uniform(seed, "svd", width) - 0.5)
+    whitening, sides = None, [transposed, matrix] * rounds
+    for done, side in enumerate(sides):
+        operator.worker.progress("Factorising", done, len(sides))
+        block = side.gather(partial(_multiply, whitening=whitening), block)
+        values, axes = _spectrum(block)
+        whitening = axes / values
+    return principal(operator, block, dimensions)
+
+
+def measured(shard: Shard, rows: np.ndarray) -> Reported:
+    """A step's result, with the Gram matrix that `principal` needs."""
+
+    def gram(start: int, stop: int) -> np.ndarray:
+        span = rows[start:stop].astype(float)
+        return span.T @ span
+
+    return Reported(rows, sum(shard.worker.spans(gram, len(rows), _SPAN)))
+
+
+def principal(operator: Operator, block: Block, dimensions: int, power: float = 0.5) -> Block:
+    """U·Σ^power of a `measured` block, with zeros in the columns beyond its rank."""
+    values, axes = _spectrum(block)
+    transform = (axes * values ** (power - 1))[:, :dimensions]
+    transform = np.pad(transform, ((0, 0), (0, dimensions - transform.shape[1])))
+    return operator.map(lambda shard, rows: _times(shard.worker, rows, transform), block)
+
+
+def unit(rows: np.ndarray) -> np.ndarray:
+    """Rows of length 1, or 0 where they were 0."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=float))
+    return rows / np.maximum(lengths, np.finfo(np.float32).tiny).astype(rows.dtype)[:, None]
+
+
+def _multiply(
+    shard: Shard, edges: Sparse, rows: np.ndarray, whitening: np.ndarray | None
+) -> Reported:
+    """M·(Y·T) as (M·Y)·T, so that making Y orthonormal takes no step of its own."""
+    result = product(shard.worker, edges, rows)
+    return measured(shard, result if whitening is None else _times(shard.worker, result, whitening))
+
+
+def _times(worker: Worker, rows: np.ndarray, transform: np.ndarray) -> np.ndarray:
+    out = np.empty((len(rows), transform.shape[1]), np.float32)
+    transform = transform.astype(np.float32)
+    worker.spans(lambda a, b: np.matmul(rows[a:b], transform, out=out[a:b]), len(rows), _SPAN)
+    return out
+
+
+def _spectrum(block: Block) -> tuple[np.ndarray, np.ndarray]:
+    """The singular values, largest first, and the right vectors, with repeatable signs."""
+    squares, axes = np.linalg.eigh(sum(block.reports))
+    values = np.sqrt(squares[::-1].clip(0))
+    kept = values > _NOISE * values.max(initial=0)
+    return values[kept], signed(axes[:, ::-1][:, kept])
+
+
+def signed(vectors: np.ndarray) -> np.ndarray:
+    """Each column with its largest entry positive."""
+    if not vectors.size:
+        return vectors
+    peaks = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]
+    return vectors * np.sign(peaks)

@@ -1,0 +1,58 @@
+"""ProNE's spectral filter (Zhang et al. 2019), which applies to any vectors."""
+
+from functools import partial
+
+import numpy as np
+from numpy.polynomial import Chebyshev
+
+from amble.graph import Matrix, Operator, Shard
+from amble.graph.matrix import product
+from amble.graph.views import undirected
+from amble.kernels.sparse import Sparse, offsets_of
+from amble.tasks import Block
+
+CENTRE, SHARPNESS = 0.2, 0.5  # ProNE's μ and θ.
+DEGREE = 7  # Within 0.001 of ProNE's ten terms, which take 19 products.
+
+
+def band_pass(value: np.ndarray) -> np.ndarray:
+    """The response at an eigenvalue p of P: p·(e^(θ − θ(1−p−μ)²/2) − 1)."""
+    return value * np.expm1(SHARPNESS * (1 - (1 - value - CENTRE) ** 2 / 2))
+
+
+def filtered(operator: Operator, block: Block) -> Block:
+    """band_pass(P) @ block, where P = D⁻¹(A + I), as a Chebyshev series in Clenshaw's form."""
+    transitions = Matrix(operator, operator.map(_transitions))
+    *terms, last = Chebyshev.interpolate(band_pass, DEGREE).coef.tolist()
+    current, previous = operator.map(lambda _, rows: rows * last, block), []
+    for order in reversed(range(DEGREE)):
+        operator.worker.progress("Filtering", DEGREE - order, DEGREE)
+        step = partial(_clenshaw, term=terms[order], factor=2 if order else 1)
+        current, previous = transitions.gather(step, current, block, *previous), [current]
+    return current
+
+
+def _clenshaw(
+    shard: Shard,
+    edges: Sparse,
+    current: np.ndarray,
+    rows: np.ndarray,
+    previous: np.ndarray | None = None,
+    *,
+    term: float,
+    factor: int,
+) -> np.ndarray:
+    result = product(shard.worker, edges.reweighed(edges.weights * factor), current)
+    result += term * rows
+    if previous is not None:
+        result -= previous
+    return result
+
+
+def _transitions(shard: Shard) -> Sparse:
+    """The added loop weighs as much as a mean edge of its vertex, so the unit of weight is moot."""
+    edges = undirected(shard)
+    means = np.where(edges.lengths > 0, edges.sums / np.maximum(edges.lengths, 1), 1)
+    own = np.arange(shard.start, shard.stop, dtype=np.int32)
+    edges = edges.plus(Sparse(offsets_of(np.ones(shard.size, int)), own, means))
+    return edges.reweighed((edges.weights / edges.sums[edges.owners]).astype(np.float32))

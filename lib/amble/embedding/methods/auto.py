@@ -1,0 +1,46 @@
+"""Walks and factorisation together, since each of them wins on some graphs.
+
+Skip-gram's vectors and ProNE's factors go through ProNE's filter, and are cut to size by one SVD.
+Cutting favours the directions that the two agree on. A second pass of the filter then takes out
+noise that the cut let through.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from amble.config import Settings
+from amble.embedding import skipgram
+from amble.embedding.factors import OVERSAMPLING, measured, principal, unit
+from amble.embedding.filters import filtered
+from amble.embedding.method import Fit, Training
+from amble.embedding.methods.prone import factorise, propagate
+from amble.embedding.skipgram import one_process
+from amble.graph import Operator, Reported, Shard, Size
+
+__all__ = ["fit", "memory", "one_process"]
+
+FACTORS_PER_DIMENSION = 2
+ROUNDS = 4
+LENGTH = 1.5  # Suits a linear model with its default regularisation.
+
+
+def fit(operator: Operator, training: Training) -> Fit:
+    """The model and history are skip-gram's, so the next date starts warm."""
+    dimensions, seed = training.settings.embedding.dimensions, training.settings.seed
+    walked = skipgram.fit(operator, training)
+    width = FACTORS_PER_DIMENSION * dimensions
+    vectors = filtered(operator, factorise(operator, width, seed, ROUNDS))
+    vectors = operator.map(_side_by_side, filtered(operator, walked.vectors), vectors)
+    vectors = operator.map(lambda _, rows: unit(rows), principal(operator, vectors, dimensions))
+    return replace(walked, vectors=propagate(operator, vectors, dimensions, LENGTH))
+
+
+def memory(size: Size, settings: Settings) -> int:
+    """Skip-gram's peak, or its three results beside the filter's five copies of the factors."""
+    floats = settings.embedding.dimensions * (3 + 5 * FACTORS_PER_DIMENSION) + 5 * OVERSAMPLING
+    return max(skipgram.memory(size, settings), 4 * floats * size.vertices + 96 * size.edges)
+
+
+def _side_by_side(shard: Shard, *parts: np.ndarray) -> Reported:
+    return measured(shard, np.hstack([unit(part) for part in parts]))

@@ -1,0 +1,73 @@
+"""ProNE (Zhang, Dong, Wang, Tang, Ding 2019): a sparse factorisation, then a band-pass filter.
+
+The factorised matrix has ln Pᵢⱼ − ln nⱼ on the edges, where P = D⁻¹A, and n is P's column sums
+to the power 0.75, normalised.
+"""
+
+import numpy as np
+
+from amble.config import Settings
+from amble.embedding.factors import OVERSAMPLING, measured, principal, truncated_svd, unit
+from amble.embedding.filters import filtered
+from amble.embedding.method import Fit, Training
+from amble.graph import Matrix, Operator, Reported, Shard, Size
+from amble.graph.views import undirected
+from amble.kernels.sparse import Sparse
+from amble.tasks import Block
+
+ROUNDS = 5
+_TINY = np.finfo(float).tiny
+
+
+def fit(operator: Operator, training: Training) -> Fit:
+    dimensions = training.settings.embedding.dimensions
+    factors = factorise(operator, dimensions, training.settings.seed, ROUNDS)
+    return Fit(propagate(operator, factors, dimensions))
+
+
+def memory(size: Size, settings: Settings) -> int:
+    return 20 * size.vertices * (settings.embedding.dimensions + OVERSAMPLING) + 96 * size.edges
+
+
+def one_process(settings: Settings) -> bool:
+    return False
+
+
+def factorise(operator: Operator, dimensions: int, seed: int, rounds: int) -> Block:
+    """The first half of ProNE: unit vectors, before the filter."""
+    vectors = truncated_svd(*_log_matrices(operator), dimensions, seed, rounds)
+    return operator.map(lambda _, rows: unit(rows), vectors)
+
+
+def propagate(operator: Operator, vectors: Block, dimensions: int, length: float = 1) -> Block:
+    """The second half, for any vectors: the filter, then U√Σ of its result at a fixed length."""
+    vectors = principal(operator, operator.map(_by_degree, filtered(operator, vectors)), dimensions)
+    return operator.map(lambda _, rows: length * unit(rows), vectors)
+
+
+def _log_matrices(operator: Operator) -> tuple[Matrix, Matrix]:
+    """The matrix and its transpose, which have entries in the same places."""
+    adjacency = Matrix(operator, operator.map(undirected))
+    logs = adjacency.gather(_log_margins, operator.map(lambda shard: undirected(shard).sums))
+    at_columns, shift = adjacency.at_columns(logs), np.log(sum(logs.reports))
+
+    def entries(row: int, column: int) -> Matrix:
+        def step(shard: Shard, own: np.ndarray, theirs: np.ndarray) -> Sparse:
+            edges = undirected(shard)
+            values = np.log(edges.weights) - own[edges.owners, row] - theirs[:, column] + shift
+            return edges.reweighed(values.astype(np.float32))
+
+        return Matrix(operator, operator.map(step, logs, at_columns))
+
+    return entries(0, 1), entries(1, 0)
+
+
+def _log_margins(shard: Shard, edges: Sparse, degrees: np.ndarray) -> Reported:
+    """Each vertex's ln d, and its ln n before normalising; and the sum of those n."""
+    noise = edges.reweighed(edges.weights / degrees[edges.columns]).sums ** 0.75
+    return Reported(np.log(np.stack([edges.sums, noise], axis=1).clip(_TINY)), noise.sum())
+
+
+def _by_degree(shard: Shard, rows: np.ndarray) -> Reported:
+    """The paper's last product is with A + I, where the filter's is with P."""
+    return measured(shard, rows * (undirected(shard).lengths + 1).astype(np.float32)[:, None])

@@ -1,0 +1,35 @@
+"""Truncated SVD of the adjacency matrix: U√Σ, where A = UΣVᵀ."""
+
+import numpy as np
+
+from amble.config import Settings
+from amble.embedding.factors import OVERSAMPLING, truncated_svd
+from amble.embedding.method import Fit, Training
+from amble.graph import Matrix, Operator, Shard, Size
+from amble.graph.views import undirected
+from amble.kernels.sparse import Sparse
+
+ROUNDS = 6
+_MAX_SCALE = 1e12  # Vectors from weights beyond its square would overflow float32 in later sums.
+
+
+def fit(operator: Operator, training: Training) -> Fit:
+    settings = training.settings
+    peak = max(operator.collect(lambda shard: shard.outgoing.weights.max(initial=0)))
+    scale = float(np.clip(np.sqrt(peak), 1 / _MAX_SCALE, _MAX_SCALE))
+
+    def adjacency(shard: Shard) -> Sparse:
+        edges = undirected(shard)
+        return edges.reweighed((edges.weights / peak).astype(np.float32))
+
+    matrix = Matrix(operator, operator.map(adjacency))
+    vectors = truncated_svd(matrix, matrix, settings.embedding.dimensions, settings.seed, ROUNDS)
+    return Fit(operator.map(lambda _, rows: rows * scale, vectors))
+
+
+def memory(size: Size, settings: Settings) -> int:
+    return 12 * size.vertices * (settings.embedding.dimensions + OVERSAMPLING) + 48 * size.edges
+
+
+def one_process(settings: Settings) -> bool:
+    return False

@@ -1,0 +1,127 @@
+"""Link prediction: hide some edges, train on the others, and tell the hidden from non-edges.
+
+A pair is hidden by a hash of both its ends, in no order, so both of its directions go together.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from amble.config import Settings
+from amble.errors import InputError
+from amble.graph import Graph, Matrix, Operator, Shard
+from amble.graph.building import summary, tally
+from amble.graph.views import simple
+from amble.kernels.draws import uniform
+from amble.kernels.sparse import Sparse
+from amble.tasks import Block, Worker, concatenate
+
+LEAST_PAIRS = 4
+_HIDING, _SAMPLING = 1, 2
+
+
+@dataclass(frozen=True)
+class Split:
+    """The graph to train on, its degrees, and a sample of (pairs, whether each is an edge)."""
+
+    graph: Graph
+    degrees: Block
+    pairs: Block
+
+
+def split(operator: Operator, settings: Settings) -> Split:
+    """Hide `evaluate.hidden_share` of the edges. Every vertex stays, with its number."""
+    graph, hashes = operator.graph, operator.map(lambda shard: shard.hashes)
+    blocks = [graph.outgoing, graph.incoming][: 1 + graph.directed]
+    keep = partial(_visible, settings=settings)
+    sides = [
+        operator.map(keep, block, Matrix(operator, block).at_columns(hashes), keep=True)
+        for block in blocks
+    ]
+    tallies = operator.collect(lambda shard, *sides: tally(sides, shard.start), *sides)
+    size, counts = summary(tallies, graph.size.vertices, graph.directed)
+    visible = replace(
+        graph, size=size, outgoing=sides[0], incoming=sides[-1], counts=graph.counts | counts
+    )
+    degrees = operator.map(lambda _, *sides: sum(s.lengths for s in sides), *sides, keep=True)
+    ends = Matrix(operator, operator.map(simple)).at_columns(hashes)
+    return Split(
+        visible, degrees, operator.map(partial(_pairs, settings=settings), ends, keep=True)
+    )
+
+
+def link_scores(worker: Worker, split: Split, vectors: Block, seed: int) -> dict[str, float]:
+    """The AUC of logistic regression on the product of a pair's vectors (Grover, Leskovec 2016).
+
+    It learns from half of the pairs and is scored on the other half.
+    """
+    pairs, linked, learning = _usable(worker, split, seed)
+    features = vectors.take(worker, pairs[:, 0]).astype(float) * vectors.take(worker, pairs[:, 1])
+    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+    model.fit(features[learning], linked[learning])
+    return _auc(linked[~learning], model.decision_function(features[~learning]))
+
+
+def baseline_scores(worker: Worker, split: Split, seed: int) -> dict[str, float]:
+    """The AUC of the product of the two degrees, on the same pairs."""
+    pairs, linked, learning = _usable(worker, split, seed)
+    degrees = split.degrees.take(worker, pairs[~learning].ravel()).reshape(-1, 2)
+    return _auc(linked[~learning], degrees.prod(axis=1))
+
+
+def _auc(linked: np.ndarray, scores: np.ndarray) -> dict[str, float]:
+    return {"auc": float(roc_auc_score(linked, scores)), "pairs": len(linked)}
+
+
+def _draws(shard: Shard, edges: Sparse, ends: np.ndarray, seed: int, purpose: int) -> np.ndarray:
+    return uniform(shard.hashes[edges.owners] + ends, seed, purpose, 1)[:, 0]
+
+
+def _visible(shard: Shard, edges: Sparse, ends: np.ndarray, settings: Settings) -> Sparse:
+    hidden = _draws(shard, edges, ends, settings.seed, _HIDING) < settings.evaluate.hidden_share
+    return edges.where(~hidden)
+
+
+def _pairs(shard: Shard, ends: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+    """This shard's part of a sample of the hidden edges, and of about as many non-edges."""
+    edges, seed, share = simple(shard), settings.seed, settings.evaluate.hidden_share
+    expected = shard.graph.counts["edges"] * share
+    wanted = min(settings.evaluate.sample, expected)
+    known = np.stack([edges.owners + shard.start, edges.columns], axis=1).astype(np.int64)
+    drawn = _draws(shard, edges, ends, seed, _HIDING) < share
+    drawn &= _draws(shard, edges, ends, seed, _SAMPLING) < wanted / expected
+    hidden = known[drawn & (known[:, 0] < known[:, 1])]
+    absent = _random_pairs(shard, seed, wanted)
+    absent = absent[~np.isin(absent @ [1 << 32, 1], known @ [1 << 32, 1])]
+    return np.concatenate([hidden, absent]), np.repeat([True, False], [len(hidden), len(absent)])
+
+
+def _random_pairs(shard: Shard, seed: int, wanted: float) -> np.ndarray:
+    size = shard.graph.size.vertices
+    tries = int(np.ceil(wanted / size))
+    rows, columns = np.nonzero(shard.uniform(seed, "non-edges", tries) < wanted / size / tries)
+    others = shard.uniform(seed, "other ends", tries)[rows, columns].astype(float) * size
+    pairs = np.stack([rows + shard.start, others.astype(np.int64)], axis=1)
+    return pairs[pairs[:, 0] != pairs[:, 1]]
+
+
+def _usable(worker: Worker, split: Split, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct pairs whose ends both kept an edge, which are edges, and which to learn from."""
+    pairs, linked = concatenate(worker.get_all(split.pairs.parts))
+    pairs, firsts = np.unique(np.sort(pairs, axis=1), axis=0, return_index=True)
+    trained = split.degrees.take(worker, pairs.ravel()).reshape(-1, 2).all(axis=1)
+    pairs, linked = pairs[trained], linked[firsts][trained]
+    if min(linked.sum(), (~linked).sum()) < LEAST_PAIRS:
+        raise InputError(
+            f"evaluate.tasks: `links` found {linked.sum()} hidden edges and {(~linked).sum()} "
+            f"non-edges to score, and needs {LEAST_PAIRS} of each"
+        )
+    learning, random = np.zeros(len(pairs), bool), np.random.default_rng(seed)
+    for kind in (linked, ~linked):
+        learning[random.permutation(np.flatnonzero(kind))[::2]] = True
+    return pairs, linked, learning

@@ -1,0 +1,149 @@
+"""How much of the graph the distances between vectors give back.
+
+Each vertex of a sample ranks all other vertices by Euclidean distance, so a sample changes the
+precision of a figure but not its meaning. The graph is taken as undirected and unweighted.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from amble.config import Settings
+from amble.evaluation.power_law import power_law
+from amble.graph import Operator, Shard
+from amble.graph.views import simple
+from amble.kernels.sparse import Sparse
+from amble.tasks import Block, Ref, Worker, concatenate
+
+# Feng et al. (2018) join two vertices when 1 / (1 + exp(distance)) ≥ ε, for ε in steps of 0.01.
+EPSILONS = np.arange(1, 50) / 100
+LIMITS = np.log(1 / EPSILONS - 1) ** 2  # As squared distances.
+MAX_DISTANCES = 1 << 27
+LEAST_QUERIES = 500
+_TIE = 1e-10  # Squared distances this close, in units of squared length, differ by rounding.
+_SPAN = 4096
+
+
+class Reconstruction(NamedTuple):
+    """The scores, and the sample's degrees in the graph and in the rebuilt one."""
+
+    scores: dict[str, float]
+    true_degrees: np.ndarray
+    rebuilt_degrees: np.ndarray
+
+
+class _Queries(NamedTuple):
+    """The sample. `edges` has its neighbours, weighted by their squared distances."""
+
+    vertices: np.ndarray
+    vectors: np.ndarray
+    edges: Sparse
+
+
+def reconstruction(operator: Operator, vectors: Block, settings: Settings) -> Reconstruction:
+    """MAP, and the degree correlations and edge precision at the ε with the best Pearson."""
+    sample = operator.map(partial(_sample, settings=settings))
+    (queries,) = operator.worker.map(partial(_measure, vectors=vectors), [sample])
+    counts = operator.map(partial(_count, ref=queries), vectors)
+    (result,) = operator.worker.map(partial(_score, ref=queries), [counts])
+    operator.worker.drop([queries])
+    return result
+
+
+def random_vectors(operator: Operator, settings: Settings) -> Block:
+    """The baseline: points that know nothing of the graph."""
+    return operator.map(lambda shard: shard.uniform(settings.seed, "baseline", 8))
+
+
+def _sample(shard: Shard, settings: Settings) -> tuple[np.ndarray, Sparse]:
+    size, edges = shard.graph.size.vertices, simple(shard)
+    wanted = min(settings.evaluate.sample, max(LEAST_QUERIES, MAX_DISTANCES // size))
+    share = wanted / (size - shard.graph.counts["isolated"])
+    drawn = shard.uniform(settings.seed, "reconstruction", 1)[:, 0] < share
+    rows = np.flatnonzero(drawn & (edges.lengths > 0))
+    return rows + shard.start, edges.take(rows)
+
+
+def _measure(worker: Worker, sample: Block, vectors: Block) -> Ref:
+    vertices, edges = concatenate(worker.get_all(sample.parts))
+    needed, places = np.unique(np.concatenate([vertices, edges.columns]), return_inverse=True)
+    table = vectors.take(worker, needed)
+    own, ends = table[places[: len(vertices)]].astype(float), places[len(vertices) :]
+    owners = edges.owners
+    squares = worker.spans(
+        lambda a, b: ((own[owners[a:b]] - table[ends[a:b]]) ** 2).sum(axis=1), len(ends), _SPAN
+    )
+    return worker.put((vertices, own, edges.reweighed(np.concatenate(squares))))
+
+
+def _count(shard: Shard, rows: np.ndarray, ref: Ref) -> tuple[np.ndarray, np.ndarray]:
+    """This shard's non-neighbours that are as near as each neighbour, and within each limit."""
+    queries = _Queries(*shard.worker.get(ref))
+    nearer = np.zeros(len(queries.edges.columns), np.int64)
+    within = np.zeros((len(queries.vertices), len(LIMITS)), np.int64)
+    offsets, columns, reaches = queries.edges
+    lengths, isolated = (queries.vectors**2).sum(axis=1), shard.isolated
+
+    def count(first: int, last: int, start: int, targets: np.ndarray, norms: np.ndarray) -> None:
+        squares = lengths[first:last, None] + norms - 2 * queries.vectors[first:last] @ targets.T
+        for query, row in enumerate(squares, first):
+            own = slice(offsets[query], offsets[query + 1])
+            known = np.append(columns[own], queries.vertices[query]) - start
+            row[known[(known >= 0) & (known < len(row))]] = np.inf
+            row.sort()
+            nearer[own] += row.searchsorted(reaches[own] + _TIE * lengths[query], "right")
+            within[query] += row.searchsorted(LIMITS, "right")
+
+    for start in range(0, shard.size, 8 * _SPAN):
+        targets = rows[start : start + 8 * _SPAN].astype(float)
+        norms = np.where(isolated[start : start + len(targets)], np.inf, (targets**2).sum(axis=1))
+        work = partial(count, start=shard.start + start, targets=targets, norms=norms)
+        shard.worker.spans(work, len(within), 128)
+    return nearer, within
+
+
+def _score(worker: Worker, counts: Block, ref: Ref) -> Reconstruction:
+    edges = _Queries(*worker.get(ref)).edges
+    degrees = edges.lengths
+    if not edges.height:
+        return Reconstruction({}, degrees, degrees)
+    nearer, within = (sum(worker.get(part)[at] for part in counts.parts) for at in (0, 1))
+    kept = np.stack([edges.reweighed(edges.weights <= limit).sums for limit in LIMITS], axis=1)
+    rebuilt = (kept + within).astype(np.int64)
+    scores, best = _at_best_epsilon(degrees, kept, rebuilt)
+    for name, sample in (("power_law", rebuilt[:, best]), ("true_power_law", degrees)):
+        if fit := power_law(sample):
+            scores |= {f"{name}_exponent": fit.exponent, f"{name}_distance": fit.distance}
+    return Reconstruction(
+        {"map": _mean_precision(edges, nearer)} | scores, degrees, rebuilt[:, best]
+    )
+
+
+def _mean_precision(edges: Sparse, nearer: np.ndarray) -> float:
+    """A neighbour ranks after the non-neighbours that it ties with."""
+    owners = edges.owners
+    found = np.arange(len(owners)) - edges.offsets[owners] + 1
+    precisions = found / (found + nearer[np.lexsort((nearer, owners))])
+    return float(np.mean(edges.reweighed(precisions).sums / edges.lengths))
+
+
+def _at_best_epsilon(
+    degrees: np.ndarray, kept: np.ndarray, rebuilt: np.ndarray
+) -> tuple[dict[str, float], int]:
+    """Where all degrees are equal nothing correlates, and the nearest edge count picks ε."""
+    varied = np.flatnonzero(np.ptp(rebuilt, axis=0) * np.ptp(degrees))
+    scores = {}
+    if len(varied):
+        best = int(max(varied, key=lambda at: np.corrcoef(degrees, rebuilt[:, at])[0, 1]))
+        tests = {
+            "pearson": stats.pearsonr,
+            "spearman": stats.spearmanr,
+            "kendall": stats.kendalltau,
+        }
+        scores = {name: float(test(degrees, rebuilt[:, best])[0]) for name, test in tests.items()}
+    else:
+        best = int(np.abs(rebuilt.sum(axis=0) - degrees.sum()).argmin())
+    scores["edge_precision"] = float(kept[:, best].sum() / max(rebuilt[:, best].sum(), 1))
+    return scores | {"epsilon": float(EPSILONS[best])}, best

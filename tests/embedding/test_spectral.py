@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+import scipy.linalg
+from scipy.spatial.distance import pdist
+
+from amble.embedding import eigen
+from amble.embedding.methods.dp_spectral import penalised
+from tests.fitting import by_id, fitted, settings_of, vectors_of
+from tests.graphs import adjacency, communities, operator_of, random_edges
+
+RING = [(vertex, (vertex + 1) % 30) for vertex in range(30)]
+
+
+def penalised_matrix(operator, penalty):
+    edges = (adjacency(operator) > 0).astype(float)
+    np.fill_diagonal(edges, 0)
+    common = edges @ edges
+    np.fill_diagonal(common, 0)
+    factors = edges.sum(axis=1) ** -float(penalty)
+    return factors[:, None] * (common + edges) * factors
+
+
+def assert_same_columns(found, expected):
+    signs = np.sign((found * expected).sum(axis=0))
+    np.testing.assert_allclose(found, expected * signs, atol=2e-3 * np.abs(expected).max())
+
+
+def test_laplacian_solves_the_generalised_problem(tmp_path):
+    operator = operator_of(tmp_path, random_edges(0, 80, 400))
+    weights = adjacency(operator) / adjacency(operator).max()
+    degrees = np.diag(weights.sum(axis=1))
+    expected = scipy.linalg.eigh(degrees - weights, degrees)[1][:, 1:6]
+    assert_same_columns(vectors_of(operator, "laplacian", dimensions=5), expected)
+
+
+@pytest.mark.parametrize("penalty", [0, 1, 2.5])
+def test_dp_spectral_has_the_dense_matrix_s_eigenvectors(tmp_path, penalty):
+    operator = operator_of(tmp_path, communities(0))
+    weights = penalised_matrix(operator, penalty)
+    scales = weights.sum(axis=1) ** -0.5
+    expected = np.linalg.eigh(scales[:, None] * weights * scales)[1][:, -2:-5:-1]
+    found = vectors_of(operator, "dp-spectral", dimensions=3, degree_penalty=penalty)
+    assert_same_columns(found, expected)
+
+
+def test_the_penalised_product_is_exact_where_a_subtraction_would_cancel(tmp_path):
+    operator = operator_of(tmp_path, [(a, b) for a in range(40) for b in range(a)] + [(0, 40)])
+    (found,) = operator.collect(lambda shard: penalised(shard, 16)[1](np.ones((41, 1))))
+    np.testing.assert_allclose(found[:, 0], penalised_matrix(operator, 16).sum(axis=1), rtol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["laplacian", "dp-spectral"])
+def test_a_ring_among_pairs_is_a_circle(tmp_path, name):
+    operator = operator_of(tmp_path, RING + [(at, at + 1) for at in range(30, 50, 2)])
+    vectors = by_id(operator, vectors_of(operator, name, dimensions=2))
+    angles = np.arange(30) * 2 * np.pi / 30
+    ratios = pdist(vectors[:30]) / pdist(np.stack([np.cos(angles), np.sin(angles)], axis=1))
+    assert 0 < ratios.max() < 1.01 * ratios.min()
+
+
+@pytest.mark.parametrize("name", ["laplacian", "dp-spectral"])
+def test_signs_do_not_depend_on_the_seed(tmp_path, name):
+    operator = operator_of(tmp_path, communities(1))
+    first, second = (vectors_of(operator, name, dimensions=3, seed=seed) for seed in (0, 1))
+    np.testing.assert_allclose(first, second, atol=1e-3)
+
+
+def test_the_alternating_vector_of_a_bipartite_graph_is_not_picked(tmp_path):
+    vectors = vectors_of(operator_of(tmp_path, "a-b b-c c-d"), "laplacian", dimensions=4)
+    assert vectors.any(axis=0).tolist() == [True, True, False, False]
+
+
+def test_running_out_of_rounds_is_told(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(eigen, "MAX_ROUNDS", 1)
+    fit = fitted(operator_of(tmp_path, communities(2)), settings_of("laplacian", dimensions=3))
+    assert fit.history["converged"] is False
+    assert "approximate" in caplog.text
