@@ -35,7 +35,7 @@ def rows(path, files=1, **columns):
     for index, name in enumerate(names):
         pq.write_table(table.slice(index * step, step), folder / name)
     fields = [{"name": field.name, "type": SPARK_TYPES[str(field.type)]} for field in table.schema]
-    return Rows(Folder.at(folder), names, json.dumps({"fields": fields}))
+    return Rows(Folder.at(folder), names, json.dumps({"fields": fields}), len(table))
 
 
 def parse(text):

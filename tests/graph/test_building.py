@@ -97,7 +97,7 @@ def test_ids_come_back_as_given(tmp_path, ids):
 def test_types_keep_equal_ids_apart(tmp_path):
     table = rows(tmp_path, src=[17], dst=[17], weight=[1.0])
     worker = worker_in(tmp_path)
-    typed = Rows(table.folder, table.files, table.schema, "account", "device", 2.0)
+    typed = Rows(table.folder, table.files, table.schema, 1, "account", "device", 2.0)
     operator = Operator(worker, build(worker, [typed], None, GraphSettings()))
     types = operator.graph.identity.types(whole(operator, operator.graph.vertices)["key"])
     assert ids_of(operator) == [17, 17]

@@ -32,6 +32,7 @@ class Rows:
     folder: Folder
     files: Sequence[str]
     schema: str
+    count: int
     src_type: str | None = None
     dst_type: str | None = None
     factor: float = 1.0

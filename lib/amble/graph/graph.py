@@ -1,6 +1,6 @@
 """A built graph, as the driver knows it: where its rows are, and how many."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +42,7 @@ class Graph:
     incoming: Block
     marks: tuple[Mark, ...]
     counts: dict[str, int]
+    dropped_hubs: dict[str, int] = field(default_factory=dict)
 
 
 def marks_within(hashes: np.ndarray, degrees: np.ndarray, shards: int) -> tuple[list[Mark], int]:

@@ -80,6 +80,11 @@ def restore(texts: pa.Array | pa.ChunkedArray, spark_type: str) -> pa.Array:
     )
 
 
+def readable(key: bytes) -> str:
+    """A key for a message."""
+    return key.replace(_SEPARATOR, b":").decode(errors="backslashreplace")
+
+
 def hashes(keys: pa.Array) -> np.ndarray:
     _, offsets, data = keys.buffers()
     starts = np.frombuffer(offsets, np.int64)[keys.offset : keys.offset + len(keys) + 1]

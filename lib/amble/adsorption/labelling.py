@@ -1,0 +1,61 @@
+"""From seeds to the `labels` table."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from amble.adsorption import averaging, evidence, linear, probabilities, scores, system, walks
+from amble.adsorption.seeds import place_seeds
+from amble.config import Settings
+from amble.graph import Operator, Size
+from amble.graph.building import Rows
+from amble.tasks import Parquet
+
+_SOLVERS = {"averaging": averaging, "mad": averaging, "walks": walks, "linear": linear}
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """The table, and what the manifest says of it."""
+
+    table: Parquet
+    facts: dict[str, Any]
+
+
+def label(
+    operator: Operator, seed_rows: Rows, settings: Settings, vertices: Rows | None = None
+) -> Labelling:
+    options, seeds = settings.adsorption, place_seeds(operator, seed_rows)
+    width = len(seeds.labels)
+    chances = probabilities.chances(operator, seeds.rows, options, width == 1, vertices)
+    if options.method == "mad":
+        equations = system.modified(operator, seeds.rows, chances, width, options)
+    else:
+        equations = system.adsorption(operator, seeds.rows, chances, width)
+    solved, movements = _SOLVERS[options.method].solve(equations, options, settings.seed)
+    scoring = scores.Scoring(seeds.labels, options)
+    if options.probabilities == "auto" and width == 1:
+        power = evidence.choose_power(operator, seeds, options, settings.seed)
+        scoring = scores.Scoring(seeds.labels, options, power=power)
+    elif options.probabilities == "auto":
+        scoring = scores.Scoring(seeds.labels, options, scores.background(operator, solved, width))
+    reached = operator.sum(lambda _, rows: int((rows[0] >= options.mass_floor).sum()), solved)
+    facts = {
+        "seeds": seeds.count,
+        "unmatched_seeds": seeds.unmatched,
+        "unmatched_examples": seeds.examples,
+        "labels": width,
+        "rounds": len(movements),
+        "converged": movements[-1] <= options.tolerance,
+        "coverage": reached / operator.graph.size.vertices,
+        "degree_power": scoring.power,
+        "history": {"movement": movements[:: -(-len(movements) // 1000)]},
+    }
+    return Labelling(operator.write(scoring.table, solved, seeds.rows), facts)
+
+
+def memory(size: Size, labels: int, settings: Settings) -> int:
+    """The bytes of the edges, of W, and of the copies of a vertex's labels that a round holds."""
+    options = settings.adsorption
+    averaged = 8 * labels if labels <= options.kept_labels else 16 * options.kept_labels
+    row = {"walks": 24 * options.walks, "linear": 96 * labels}.get(options.method, averaged)
+    return (row + 120) * size.vertices + (100 if options.method == "mad" else 40) * size.edges

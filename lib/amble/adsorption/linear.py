@@ -1,0 +1,84 @@
+"""The linear form: solve (I - W)·L = B by BiCGSTAB (van der Vorst 1992), all labels at once."""
+
+from functools import partial
+
+import numpy as np
+
+from amble.adsorption.system import Solution, System, movement
+from amble.config.adsorption import AdsorptionSettings
+from amble.graph import Reported, Shard
+from amble.graph.matrix import product
+from amble.kernels.sparse import Sparse
+
+
+def solve(system: System, settings: AdsorptionSettings, seed: int) -> Solution:
+    """The residual is what an averaging round would move, so the same test ends both forms."""
+    operator, width, movements = system.flow.operator, system.width, []
+
+    def begin(shard: Shard, injected: Sparse) -> Reported:
+        residual = injected.dense(width)
+        return Reported((np.zeros_like(residual), residual), _probe(shard) @ residual)
+
+    def finish(
+        shard: Shard, state: tuple, *steps: np.ndarray, alpha: np.ndarray, omega: np.ndarray
+    ) -> Reported:
+        direction, half, pushed = steps
+        labels, residual = state[0] + alpha * direction + omega * half, half - omega * pushed
+        moved = movement(np.abs(residual).sum(axis=1), labels.sum(axis=1), settings)
+        return Reported((labels, residual), (_probe(shard) @ residual, moved))
+
+    state = operator.map(begin, system.injected)
+    rho, direction = sum(state.reports), operator.map(lambda _, state: state[1], state)
+    while len(movements) < settings.rounds:
+        image = system.flow.gather(_apply, direction, direction)
+        alpha = _ratio(rho, sum(image.reports)[0])
+        half = operator.map(partial(_half_step, alpha=alpha), state, image)
+        pushed = system.flow.gather(_apply, half, half)
+        omega = _ratio(*sum(pushed.reports)[1:])
+        state = operator.map(
+            partial(finish, alpha=alpha, omega=omega), state, direction, half, pushed
+        )
+        probes, moved = zip(*state.reports, strict=True)
+        movements.append(max(moved))
+        if movements[-1] <= settings.tolerance:
+            break
+        beta, rho = _ratio(sum(probes), rho) * _ratio(alpha, omega), sum(probes)
+        direction = operator.map(partial(_turn, beta=beta, omega=omega), state, direction, image)
+    return Solution(operator.map(_clipped, state), movements)
+
+
+def _probe(shard: Shard) -> np.ndarray:
+    """BiCGSTAB's shadow residual. The usual one, B itself, breaks down on directed graphs."""
+    return shard.uniform(0, "probe", 1)[:, 0] + np.float64(0.5)
+
+
+def _apply(shard: Shard, edges: Sparse, around: np.ndarray, own: np.ndarray) -> Reported:
+    """(I - W)·X, and its products with the probe, with X and with itself."""
+    image = own - product(shard.worker, edges, around)
+    dots = [_probe(shard) @ image, (image * own).sum(axis=0), (image * image).sum(axis=0)]
+    return Reported(image, np.array(dots))
+
+
+def _half_step(_: Shard, state: tuple, image: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    return state[1] - alpha * image
+
+
+def _turn(
+    _: Shard,
+    state: tuple,
+    direction: np.ndarray,
+    image: np.ndarray,
+    beta: np.ndarray,
+    omega: np.ndarray,
+) -> np.ndarray:
+    return state[1] + beta * (direction - omega * image)
+
+
+def _clipped(_: Shard, state: tuple) -> tuple[np.ndarray, np.ndarray]:
+    labels = np.maximum(state[0], 0)
+    return labels.sum(axis=1), labels
+
+
+def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    """Zero for a label that is already solved."""
+    return np.divide(above, below, out=np.zeros_like(above), where=below != 0)

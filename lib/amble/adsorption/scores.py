@@ -1,0 +1,97 @@
+"""From a solution to the rows of the `labels` table."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from amble.adsorption.evidence import lift
+from amble.config.adsorption import AdsorptionSettings
+from amble.graph import Operator, Shard
+from amble.kernels.sparse import Sparse, from_dense
+from amble.tasks import Block
+
+_ROWS_AT_ONCE = 1 << 14
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """`background` is given under `auto`; `power` is `evidence.lift`'s, for a single label."""
+
+    labels: pa.Array
+    settings: AdsorptionSettings
+    background: np.ndarray | None = None
+    power: float = 0.0
+
+    def table(self, shard: Shard, solved: tuple, seeds: Sparse) -> Iterator[pa.Table]:
+        mass, keys = np.minimum(solved[0], 1), shard.keys
+        evidence = mass * lift(shard, self.power)
+        for span, rows in _batches(solved[1], shard.size):
+            own = seeds.slice(span.start, span.stop)
+            rows = rows.where(mass[span][rows.owners] >= self.settings.mass_floor)
+            if len(self.labels) == 1:
+                rows = rows.reweighed(evidence[span][rows.owners])
+            else:
+                rows = self._shares(rows)
+            if self.settings.probabilities == "auto":  # A seed is what the user said that it is.
+                rows = rows.where(own.lengths[rows.owners] == 0).plus(own)
+            yield self._ranked(shard, rows, keys[span], mass[span], own.lengths > 0)
+
+    def _shares(self, rows: Sparse) -> Sparse:
+        """Each row as a distribution, less what the background favours beyond an even share.
+
+        Long walks forget where they began, and bring every vertex the same mix, in which the
+        largest class leads. A vertex with less than the mean mass got that much less of it.
+        """
+        if self.background is not None:
+            received = np.minimum(rows.sums / self.background.sum(), 1)
+            tilt = self.background - self.background.mean()
+            rows = rows.reweighed(rows.weights - received[rows.owners] * tilt[rows.columns])
+            rows = rows.where(rows.weights > 0)
+        return rows.reweighed(rows.weights / rows.sums[rows.owners])
+
+    def _ranked(
+        self, shard: Shard, rows: Sparse, keys: pa.Array, mass: np.ndarray, is_seed: np.ndarray
+    ) -> pa.Table:
+        # Scores that differ only by rounding are ties, which the labels' order breaks.
+        order = np.lexsort((-rows.weights.astype(np.float32), rows.owners))
+        ranks = np.arange(len(order)) - rows.offsets[rows.owners] + 1
+        top, blank = order[ranks <= self.settings.top_k], np.flatnonzero(rows.lengths == 0)
+        vertices = np.concatenate([rows.owners[top], blank])
+        naming = shard.graph.identity
+        table = {
+            "id": naming.ids(keys).take(vertices),
+            "label": pa.concat_arrays(
+                [self.labels.take(rows.columns[top]), pa.nulls(len(blank), self.labels.type)]
+            ),
+            "score": np.concatenate([rows.weights[top], np.zeros(len(blank))]),
+            "rank": np.append(ranks[ranks <= self.settings.top_k], blank * 0 + 1).astype(np.int32),
+            "mass": mass[vertices],
+            "is_seed": is_seed[vertices],
+        }
+        return pa.table(
+            table | {name: of.take(vertices) for name, of in naming.types(keys).items()}
+        )
+
+
+def background(operator: Operator, solved: Block, width: int) -> np.ndarray:
+    """The mean label vector of the vertices that were reached, weighted by degree."""
+
+    def sums(shard: Shard, solved: tuple) -> np.ndarray:
+        degrees, totals = shard.incoming.sums * (solved[0] > 0), np.zeros(width)
+        for span, rows in _batches(solved[1], shard.size):
+            totals += np.bincount(rows.columns, rows.scaled(degrees[span]).weights, width)
+        return np.append(totals, degrees.sum())
+
+    totals = operator.sum(sums, solved)
+    return totals[:-1] / totals[-1] if totals[:-1].any() else np.ones(width)
+
+
+def _batches(labels: np.ndarray | Sparse, size: int) -> Iterator[tuple[slice, Sparse]]:
+    for start in range(0, size, _ROWS_AT_ONCE):
+        span = slice(start, min(size, start + _ROWS_AT_ONCE))
+        if isinstance(labels, Sparse):
+            yield span, labels.slice(span.start, span.stop)
+        else:
+            yield span, from_dense(labels[span])

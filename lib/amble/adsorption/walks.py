@@ -1,0 +1,39 @@
+"""The random-walk form: walk the reversed graph, and average the labels that the walks emit."""
+
+import numpy as np
+
+from amble.adsorption.averaging import iterate
+from amble.adsorption.system import Solution, System
+from amble.config.adsorption import AdsorptionSettings
+from amble.graph import Shard
+from amble.kernels.absorbing import DUMMY, prepend_step
+from amble.kernels.draws import mix
+from amble.kernels.sparse import Sparse, from_entries
+
+_ROWS_AT_ONCE = 1024
+
+
+def solve(system: System, settings: AdsorptionSettings, seed: int) -> Solution:
+    """Each round makes all walks a step longer, until longer ones would add no mass."""
+
+    def advance(
+        shard: Shard, edges: Sparse, around: np.ndarray, injected: Sparse, round_: int
+    ) -> np.ndarray:
+        hashes, stream = shard.hashes, np.uint64(mix(np.uint64(seed), round_))
+
+        def some(start: int, stop: int) -> np.ndarray:
+            own = injected.slice(start, stop), edges.slice(start, stop)
+            return prepend_step(*own, around, hashes[start:stop], stream)
+
+        return np.concatenate(shard.worker.spans(some, shard.size, _ROWS_AT_ONCE))
+
+    def average(shard: Shard, state: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, Sparse]:
+        real = state[1] != DUMMY
+        starts = np.repeat(np.arange(shard.size, dtype=np.int32), real.sum(axis=1))
+        counts = from_entries(starts, state[1][real], np.ones(len(starts), np.float32), shard.size)
+        return counts.sums / settings.walks, counts.reweighed(counts.weights / settings.walks)
+
+    emitted, movements = iterate(
+        system, settings, lambda size: np.full((size, settings.walks), DUMMY, np.int32), advance
+    )
+    return Solution(system.flow.operator.map(average, emitted), movements)
