@@ -1,0 +1,28 @@
+"""Vertex embeddings, propagated labels and recommendations from an edge table, on Spark."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from amble.errors import AmbleError, CheckError, InputError
+
+if TYPE_CHECKING:
+    from amble.api.embedding import embed as embed
+    from amble.api.labels import adsorb as adsorb
+    from amble.pipeline.running import run as run
+    from amble.storage.output import latest as latest
+
+# Imported on first use, so that a DAG or `amble --help` loads neither Spark nor numba.
+_HOMES = {
+    "adsorb": "amble.api.labels",
+    "embed": "amble.api.embedding",
+    "latest": "amble.storage.output",
+    "run": "amble.pipeline.running",
+}
+__all__ = ["AmbleError", "CheckError", "InputError"]
+__all__ += _HOMES
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'amble' has no attribute '{name}'")
+    return getattr(importlib.import_module(_HOMES[name]), name)

@@ -1,11 +1,12 @@
 """The failures that amble explains in words, each with its exit code."""
 
 import re
+from typing import Any
 
 _URL_PASSWORD = re.compile(r"(?<=://)[^/\s@:]+:[^\s@]+@")
 _NAMED_SECRET = re.compile(
     r"""([\w.-]*(?:password|passwd|pwd|secret|token|credential|signature|sig\b|[._-]key\b|accesskey)
-        [\w.-]*['"]?\s*[=:]\s*['"]?)[^\s&;,'"]+""",
+        [\w.-]*(?:['"]?\s*[=:]\s*['"]?|\s+'))[^\s&;,'"]+""",
     re.IGNORECASE | re.VERBOSE,
 )
 
@@ -31,3 +32,14 @@ class CheckError(AmbleError):
 def redact(text: str) -> str:
     """Hide the passwords in URLs and the values of settings that are named like secrets."""
     return _NAMED_SECRET.sub(r"\1***", _URL_PASSWORD.sub("***@", text))
+
+
+def redact_values(value: Any, key: str = "") -> Any:
+    """`redact` for nested settings, where a secret may be known only by its key."""
+    if isinstance(value, dict):
+        return {name: redact_values(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [redact_values(item, key) for item in value]
+    if isinstance(value, str):
+        return "***" if _NAMED_SECRET.search(f"{key}=value") else redact(value)
+    return value

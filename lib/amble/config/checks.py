@@ -15,7 +15,7 @@ class CheckSettings(Section):
         2, ge=0, description="The most growth in those counts, as a share of the parent's."
     )
     min_spread: float | None = Field(
-        1e-4, ge=0, le=1, description="The least variance of the vectors over their mean square."
+        1e-6, ge=0, le=1, description="The least variance of the vectors over their mean square."
     )
     max_drift: float | None = Field(
         0.7, ge=0, description="The most mean cosine distance from the parent's aligned vectors."

@@ -58,6 +58,9 @@ class Config(Settings):
     work: str | None = Field(
         None, description="Shared storage for work files; by default, `_amble/work` in the output."
     )
+    keep_dates: int | None = Field(
+        None, ge=1, description="After publishing, delete all but this many complete dates."
+    )
     spark: SparkSettings = SparkSettings()
     checks: CheckSettings = CheckSettings()
     airflow: AirflowSettings = AirflowSettings()

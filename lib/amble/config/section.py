@@ -1,7 +1,7 @@
 """What every section of the settings shares: strictness, and errors in plain words."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -23,8 +23,7 @@ class Section(BaseModel):
             return {}
         for key in values if isinstance(values, Mapping) else ():
             if key not in cls.model_fields:
-                (nearest,) = difflib.get_close_matches(str(key), cls.model_fields, 1, cutoff=0)
-                raise ValueError(f"unknown key '{key}'; did you mean '{nearest}'?")
+                raise ValueError(unknown_key(str(key), cls.model_fields))
         return values
 
     @classmethod
@@ -34,6 +33,11 @@ class Section(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             raise InputError("\n".join(map(_explain, error.errors()))) from None
+
+
+def unknown_key(key: str, known: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(key, list(known), 1, cutoff=0)
+    return f"unknown key '{key}'" + "".join(f"; did you mean '{name}'?" for name in nearest)
 
 
 def _explain(error: Mapping[str, Any]) -> str:

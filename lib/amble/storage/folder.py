@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -54,12 +55,22 @@ class Folder:
     def is_local(self) -> bool:
         return isinstance(self.system, fs.LocalFileSystem)
 
+    @property
+    def pattern(self) -> str:
+        """The URI for Spark's readers, which take every path as a glob."""
+        return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", self.uri)
+
     def fresh(self, prefix: str) -> Self:
         """A subfolder that nothing has used."""
         return self / f"{prefix}-{uuid.uuid4().hex[:12]}"
 
     def exists(self, name: str) -> bool:
         return self.system.get_file_info(f"{self.path}/{name}").type != fs.FileType.NotFound
+
+    def stamp(self) -> tuple[int | None, int | None]:
+        """The size and time of whatever is at this path."""
+        info = self.system.get_file_info(self.path)
+        return info.size, info.mtime_ns
 
     def names(self) -> list[str]:
         """The files and folders directly inside, sorted."""

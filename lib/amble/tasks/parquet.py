@@ -64,7 +64,7 @@ class Parquet:
         return pq.read_schema(root.open(self.files[0]))
 
     def frame(self, cluster: "Cluster") -> "DataFrame":
-        return cluster.spark.read.parquet(*(f"{cluster.root.uri}/{name}" for name in self.files))
+        return cluster.spark.read.parquet(*((cluster.root / name).pattern for name in self.files))
 
 
 def batches(folder: Folder, name: str, columns: list[str] | None = None) -> Iterator[pa.Table]:

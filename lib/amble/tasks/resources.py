@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import psutil
 
+_LOCAL = re.compile(r"local(?:\[(\d+|\*)(?:, *\d+)?\])?")
 _LOCAL_SHARE = 0.7  # The rest is for the JVM and the system.
 _CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
@@ -18,10 +19,14 @@ class Resources(NamedTuple):
     cores: int
     memory: int
 
+    @staticmethod
+    def is_local(conf: Mapping[str, str]) -> bool:
+        return bool(_LOCAL.fullmatch(conf["spark.master"]))
+
     @classmethod
     def of(cls, conf: Mapping[str, str], memory: int | None = None) -> Self:
         master = conf["spark.master"]
-        if local := re.fullmatch(r"local(?:\[(\d+|\*)(?:, *\d+)?\])?", master):
+        if local := _LOCAL.fullmatch(master):
             cores = _machine_cores() if local[1] == "*" else int(local[1] or 1)
             return cls(cores, memory or int(_machine_memory() * _LOCAL_SHARE))
         cores = int(conf.get("spark.executor.cores", 1))

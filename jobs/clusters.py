@@ -1,0 +1,6 @@
+"""Cluster the vectors: spark-submit jobs/clusters.py CONFIG [--date DATE]"""
+
+from amble.cli.job import main
+
+if __name__ == "__main__":
+    main("clusters")

@@ -1,0 +1,6 @@
+"""Walk the graph: spark-submit jobs/walks.py CONFIG [--date DATE]"""
+
+from amble.cli.job import main
+
+if __name__ == "__main__":
+    main("walks")

@@ -1,0 +1,1 @@
+"""The public functions on DataFrames, and beneath each the steps that the pipeline shares."""

@@ -1,0 +1,107 @@
+"""What every public function does around its work: settings, a work area, inputs, the result."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pyspark import SparkFiles
+from pyspark.sql import DataFrame, SparkSession
+
+from amble import sources
+from amble.api import graphs
+from amble.config import Settings
+from amble.config.section import unknown_key
+from amble.errors import InputError
+from amble.graph import Graph
+from amble.sources import Snapshot
+from amble.storage import Folder
+from amble.tasks import Cluster, Parquet
+from amble.tasks.resources import Resources
+
+Place = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call of a public function, in the caller's session."""
+
+    cluster: Cluster
+    settings: Settings
+
+    def adopt(self, data: Any, kind: str, columns: Mapping[str, str] | None = None) -> Snapshot:
+        folder = (self.cluster.root / self.cluster.area).fresh(kind)
+        return sources.adopt(self.cluster.spark, data, kind, folder, columns=dict(columns or {}))
+
+    def graph(
+        self, edges: Any, vertices: Any = None, columns: Mapping[str, str] | None = None
+    ) -> tuple[Graph, Snapshot | None]:
+        """The graph, and the vertex list that was given or that `edges` carries."""
+        snapshot, settings = self.adopt(edges, "edges", columns), self.settings
+        if "directed" in snapshot.notes and "directed" not in settings.graph.model_fields_set:
+            declared = settings.graph.model_copy(update={"directed": snapshot.notes["directed"]})
+            settings = settings.model_copy(update={"graph": declared})
+        vertices = sources.vertices_of(edges) if vertices is None else vertices
+        listed = None if vertices is None else self.adopt(vertices, "vertices")
+        tables = [graphs.edge_rows(snapshot)]
+        return graphs.build_graph(self.cluster, tables, listed, settings)[0], listed
+
+    def frame(self, table: Parquet) -> DataFrame:
+        """A result. Its files outlive the call, unlike the rest of the work area."""
+        root, names = self.cluster.root, [name.rpartition("/")[2] for name in table.files]
+        for old, new in zip(table.files, names, strict=True):
+            root.move(old, root / "tables", new)
+        return replace(table, files=tuple(f"tables/{name}" for name in names)).frame(self.cluster)
+
+
+@contextlib.contextmanager
+def call(
+    data: Any, sections: Sequence[str], options: Mapping[str, Any], work_dir: Place | None
+) -> Iterator[Call]:
+    """`options` are settings of `sections` by their short names, or whole sections by theirs."""
+    settings = Settings.parse(_nested(options, sections))
+    spark = _session_of(data)
+    conf = spark_conf(spark)
+    if work_dir is None and not Resources.is_local(conf):
+        raise InputError("on a cluster, give work_dir=: storage that every executor can reach")
+    # Spark deletes its own folder when the session stops.
+    root = Folder.at(work_dir or SparkFiles.getRootDirectory(), conf).fresh("amble")
+    cluster = Cluster(root, spark=spark, resources=Resources.of(conf, settings.memory))
+    try:
+        yield Call(cluster, settings)
+    finally:
+        (root / cluster.area).remove()
+        (root / cluster.scratch).remove()
+
+
+def spark_conf(spark: SparkSession) -> dict[str, str]:
+    if type(spark).__module__.startswith("pyspark.sql.connect"):
+        raise InputError("amble does not run on Spark Connect; use a classic SparkSession")
+    return dict(spark.sparkContext.getConf().getAll())
+
+
+def _session_of(data: Any) -> SparkSession:
+    for frame in (data, getattr(data, "edges", None)):
+        if type(frame).__module__.startswith("pyspark.sql"):
+            return frame.sparkSession
+    return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
+
+
+def _nested(options: Mapping[str, Any], sections: Sequence[str]) -> dict[str, Any]:
+    homes = {
+        key: section
+        for section in reversed(sections)
+        for key in type(getattr(Settings(), section)).model_fields
+    }
+    nested: dict[str, Any] = {}
+    for key, value in options.items():
+        if key in Settings.model_fields and isinstance(value, Mapping):
+            nested.setdefault(key, {}).update(value)
+        elif key in homes:
+            nested.setdefault(homes[key], {})[key] = value
+        elif key in Settings.model_fields:
+            nested[key] = value
+        else:
+            raise InputError(unknown_key(key, [*homes, *Settings.model_fields]))
+    return nested

@@ -1,0 +1,115 @@
+"""Vertex embeddings."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from amble import walks
+from amble.api.calls import Call, Place, call
+from amble.api.joining import join_back, own_vertices
+from amble.api.plan import Need, Plan, announce, choose
+from amble.config import Settings
+from amble.config.embedding import WALKING_METHODS
+from amble.embedding import embedder
+from amble.embedding.embedder import Earlier, Embedding
+from amble.embedding.method import method
+from amble.embedding.space import Stored
+from amble.errors import CheckError, InputError
+from amble.graph import Graph, Operator, Size
+from amble.tasks import Cluster, Parquet
+from amble.walks import Corpus
+
+
+def embed(
+    edges: Any,
+    *,
+    vertices: Any = None,
+    previous: DataFrame | None = None,
+    columns: Mapping[str, str] | None = None,
+    work_dir: Place | None = None,
+    **options: Any,
+) -> DataFrame:
+    """A vector for every vertex: the `embeddings` table.
+
+    `edges` is a Spark or pandas DataFrame, an Arrow table, a GraphFrame, a NetworkX graph or a
+    SciPy sparse matrix. `previous` is an earlier result, whose space the new vectors join.
+    `options` are settings by their short names, such as `method="node2vec", p=0.5, seed=1`.
+    """
+    with call(edges, ("embedding", "walks", "graph"), options, work_dir) as job:
+        own = own_vertices(edges, "embeddings")
+        earlier = None if previous is None else _earlier(job, previous)
+        graph, _ = job.graph(edges, vertices, columns)
+        embedding = embed_graph(job.cluster, graph, job.settings, earlier)
+        if earlier and embedding.facts["space"] != earlier.space:
+            raise CheckError(f"only {embedding.facts['shared']} vertices are in `previous` too")
+        return join_back(job.frame(embedding.table), own)
+
+
+def embed_graph(
+    cluster: Cluster, graph: Graph, settings: Settings, earlier: Earlier | None = None
+) -> Embedding:
+    """Walks, if the method takes them, and then vectors."""
+    choose(embedding_need(graph.size, settings), settings, cluster.resources)
+    walking = settings.embedding.method in WALKING_METHODS
+    corpus = make_walks(cluster, graph, settings)[0] if walking else None
+    return make_embedding(cluster, graph, settings, corpus, earlier)[0]
+
+
+def walks_need(size: Size, settings: Settings) -> Need:
+    return Need("walks", walks.memory(size, settings, False), walks.memory(size, settings, True))
+
+
+def embedding_need(size: Size, settings: Settings) -> Need:
+    options = settings.embedding
+    chosen, row = method(options.method), 4 * options.dimensions
+    whole = max(chosen.memory(size, settings), 4 * row * size.vertices)
+    if chosen.one_process(settings):
+        name = "gensim" if options.method in WALKING_METHODS else options.method
+        return Need(f"embed ({name})", whole, None)
+    # In a product, a shard receives up to a row for each of its edges, or else every vertex's.
+    received = min(size.edges, (settings.shards or 4096) * size.vertices)
+    return Need("embed", whole, whole + row * received)
+
+
+def make_walks(cluster: Cluster, graph: Graph, settings: Settings) -> tuple[Corpus, Plan]:
+    plan = announce(walks_need(graph.size, settings), settings, cluster.resources)
+    tasks = cluster.spark.sparkContext.defaultParallelism
+    return walks.random_walks(cluster, graph, settings, plan.shards, tasks), plan
+
+
+def make_embedding(
+    cluster: Cluster,
+    graph: Graph,
+    settings: Settings,
+    corpus: Corpus | None,
+    earlier: Earlier | None = None,
+    with_model: bool = False,
+) -> tuple[Embedding, Plan]:
+    plan = announce(embedding_need(graph.size, settings), settings, cluster.resources)
+    embedding = cluster.run(
+        lambda worker: embedder.embed(
+            Operator(worker, graph, plan.shards), settings, corpus, earlier, with_model
+        ),
+        plan.shards,
+    )
+    return embedding, plan
+
+
+def _earlier(job: Call, previous: DataFrame) -> Earlier:
+    if not {"id", "embedding", "space"} <= set(previous.columns):
+        raise InputError("`previous` needs the columns id, embedding and space")
+    names = [
+        name
+        for name in ("id", "embedding", "space", "type", "graph_id")
+        if name in previous.columns
+    ]
+    table = Parquet.save(job.cluster, previous.select(names))
+    kinds = table.frame(job.cluster).select("space", F.size("embedding")).distinct().take(2)
+    if len(kinds) != 1:
+        raise InputError("`previous` must hold vectors of exactly one space")
+    space, width = kinds[0]
+    if width != job.settings.embedding.dimensions:
+        raise InputError(f"`previous` has {width} dimensions, so set dimensions={width}")
+    return Earlier(space, Stored(job.cluster.root, table.files, "embedding", width))

@@ -1,0 +1,58 @@
+"""From snapshots to a graph, with its filters applied."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from amble.api.plan import Need, Plan, announce
+from amble.config import Settings
+from amble.graph import Graph, Operator
+from amble.graph.building import Rows, build
+from amble.graph.hubs import without_hubs
+from amble.sources import Snapshot
+from amble.tasks import Cluster, Worker
+
+log = logging.getLogger(__name__)
+
+
+def rows_of(snapshot: Snapshot) -> Rows:
+    return Rows(snapshot.folder, snapshot.files(), snapshot.schema, snapshot.rows)
+
+
+def edge_rows(
+    snapshot: Snapshot, src_type: str | None = None, dst_type: str | None = None, factor: float = 1
+) -> Rows:
+    if snapshot.notes.get("bipartite") and not (src_type or dst_type):
+        src_type, dst_type = "user", "item"  # User 1 and item 1 are different vertices.
+    return replace(rows_of(snapshot), src_type=src_type, dst_type=dst_type, factor=factor)
+
+
+def graph_need(rows: int) -> Need:
+    return Need("graph", 170 * rows, 170 * rows)
+
+
+def build_graph(
+    cluster: Cluster, edges: Sequence[Rows], vertices: Snapshot | None, settings: Settings
+) -> tuple[Graph, Plan]:
+    listed, options = rows_of(vertices) if vertices else None, settings.graph
+    rows = sum(table.count for table in edges) + (vertices.rows if vertices else 0)
+    plan = announce(graph_need(rows), settings, cluster.resources)
+
+    def program(worker: Worker) -> Graph:
+        graph = build(worker, edges, listed, options, plan.shards)
+        if options.max_degree:
+            graph = without_hubs(Operator(worker, graph, plan.shards), options.max_degree)
+        return graph
+
+    graph = cluster.run(program, plan.shards)
+    if options.min_core or options.largest_component:
+        from amble.graph.frames import filtered
+
+        graph = filtered(cluster, graph, options, plan.shards)
+    counts = (
+        f"{count:,} {name.replace('_', ' ')}" for name, count in graph.counts.items() if count
+    )
+    log.info("graph: %s", ", ".join(counts))
+    if graph.dropped_hubs:
+        log.warning("graph.max_degree dropped vertices such as %s", ", ".join(graph.dropped_hubs))
+    return graph, plan

@@ -1,0 +1,26 @@
+"""Results for a GraphFrame come back beside its vertices' own columns."""
+
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from amble.errors import InputError
+from amble.tables import TABLES
+
+
+def own_vertices(data: Any, table: str) -> DataFrame | None:
+    """A GraphFrame's vertices, once it is clear that `table` can be joined to them."""
+    vertices = None if isinstance(data, DataFrame) else getattr(data, "vertices", None)
+    if not isinstance(vertices, DataFrame):
+        return None
+    added = set(TABLES[table].columns) - {"id"}
+    if clashes := [name for name in vertices.columns if name.lower() in added]:
+        raise InputError(
+            f"the GraphFrame's vertices already have a column '{clashes[0]}', which the result "
+            "would repeat; rename or drop it"
+        )
+    return vertices
+
+
+def join_back(result: DataFrame, vertices: DataFrame | None) -> DataFrame:
+    return result if vertices is None else result.join(vertices, on="id", how="left")

@@ -1,0 +1,28 @@
+"""The `amble` command. Each command imports its work when it runs, so that `--help` is quick."""
+
+import typer
+
+from amble.cli import example, runs
+from amble.cli.exits import explained
+
+app = typer.Typer(
+    help="Vertex embeddings, propagated labels and recommendations from an edge table, on Spark.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    runs.run,
+    runs.embed,
+    runs.label,
+    runs.recommend,
+    runs.friends,
+    example.init,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    with explained():
+        app()

@@ -1,0 +1,54 @@
+"""Messages on standard error, and exit codes."""
+
+import contextlib
+import logging
+import signal
+import sys
+import traceback
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+from amble.errors import AmbleError, redact
+
+log = logging.getLogger("amble")
+
+
+class _Redacting(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        level = "warning: " if record.levelno == logging.WARNING else ""
+        return redact(f"amble: {level}{record.getMessage()}")
+
+
+@contextlib.contextmanager
+def explained() -> Iterator[None]:
+    """Exit 2 for bad settings or input, 3 for a failed check, and 1 for anything else."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Redacting())
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    # These log a Java trace for errors that are then raised and explained.
+    for name in ("py4j", "SQLQueryContextLogger", "DataFrameQueryContextLogger", None):
+        logging.getLogger(name).disabled = True
+    signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        yield
+    except AmbleError as error:
+        _exit(str(error), error.exit_code)
+    except KeyboardInterrupt:
+        _exit("interrupted", 1)
+    except OSError as error:
+        _exit(str(error), 1)
+    except Exception:
+        _exit(traceback.format_exc(), 1)
+    finally:
+        log.removeHandler(handler)
+
+
+def _interrupt(*_: Any) -> NoReturn:
+    raise KeyboardInterrupt
+
+
+def _exit(message: str, code: int) -> NoReturn:
+    log.error(message)
+    sys.exit(code)

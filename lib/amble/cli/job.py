@@ -1,0 +1,33 @@
+"""The entry point of the scripts in `jobs/`."""
+
+from typing import Annotated
+
+import typer
+
+from amble.cli.exits import explained
+from amble.cli.options import ConfigFile, Date, Force, Overrides
+
+Attempt = Annotated[str | None, typer.Option(help="A token to repeat in the status record.")]
+
+
+def main(stage: str) -> None:
+    """Run one stage, or with `run` the whole pipeline, in spark-submit's session."""
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+    @app.command()
+    def submit(
+        config: ConfigFile,
+        date: Date = None,
+        force: Force = False,
+        overrides: Overrides = None,
+        attempt: Attempt = None,
+    ) -> None:
+        from amble.config import load
+        from amble.pipeline.jobs import job
+        from amble.pipeline.running import opened
+
+        with opened(load(config, overrides or ()), date, force) as run:
+            job(run, stage, attempt)
+
+    with explained():
+        app()

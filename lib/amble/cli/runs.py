@@ -1,0 +1,87 @@
+"""The commands that publish: `run`, and the short forms that make its config."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from amble.cli.options import ConfigFile, Date, Edges, Force, Out, Overrides
+
+if TYPE_CHECKING:
+    from amble.config import Config
+
+
+def run(
+    config: ConfigFile, date: Date = None, force: Force = False, overrides: Overrides = None
+) -> None:
+    """Do everything that a pipeline file asks for."""
+    _run(config, date, force, overrides)
+
+
+def embed(
+    edges: Edges,
+    out: Out,
+    method: Annotated[str | None, Option(metavar="NAME", help="embedding.method")] = None,
+    date: Date = None,
+    force: Force = False,
+    overrides: Overrides = None,
+) -> None:
+    """Make a vector for every vertex."""
+    embedding = {"method": method} if method else {}
+    _run({"input": {"edges": edges}, "output": out, "embedding": embedding}, date, force, overrides)
+
+
+def label(
+    edges: Edges,
+    seeds: Annotated[str, Option(metavar="FILE", help="The known labels.")],
+    out: Out,
+    date: Date = None,
+    force: Force = False,
+    overrides: Overrides = None,
+) -> None:
+    """Spread known labels to the other vertices."""
+    _run({"input": {"edges": edges, "seeds": seeds}, "output": out}, date, force, overrides)
+
+
+def recommend(
+    interactions: Annotated[str, Argument(metavar="INTERACTIONS", help="Who saw which item.")],
+    out: Out,
+    date: Date = None,
+    force: Force = False,
+    overrides: Overrides = None,
+) -> None:
+    """Rank unseen items for every user."""
+    _run({"input": {"interactions": interactions}, "output": out}, date, force, overrides)
+
+
+def friends(
+    edges: Edges, out: Out, date: Date = None, force: Force = False, overrides: Overrides = None
+) -> None:
+    """Rank likely friends for every vertex."""
+    _run({"input": {"edges": edges}, "output": out, "friends": {}}, date, force, overrides)
+
+
+def _run(source: Any, date: str | None, force: bool, overrides: list[str] | None) -> None:
+    from amble.config import load
+
+    config = load(source, overrides or ())
+
+    from amble.pipeline import running
+
+    _show(config, running.run(config, date, force))
+
+
+def _show(config: "Config", manifest: dict[str, Any]) -> None:
+    """Where the tables are, and their first rows."""
+    import pyarrow.parquet as pq
+
+    from amble.cli.printing import print_rows
+    from amble.pipeline.session import properties
+    from amble.storage.output import Output
+
+    output = Output.at(config.output, properties(config))
+    for name, table in manifest["tables"].items():
+        print(f"\n{output.partition(name, manifest['date'])}: {table['rows']:,} rows")
+        file = pq.ParquetFile(output.root.open(table["files"][0]))
+        for batch in file.iter_batches(20 if name == "metrics" else 3):
+            print_rows(batch.to_pylist())
+            break

@@ -1,0 +1,35 @@
+"""A spark-submit job. Cluster mode loses exit codes, so each also leaves a status record."""
+
+from typing import Any
+
+from amble.errors import InputError, redact
+from amble.pipeline.publishing import publish
+from amble.pipeline.run import Run
+from amble.pipeline.running import whole
+from amble.pipeline.stages.graph import refuse_what_cannot_fit
+
+
+def job(current: Run, name: str, attempt: str | None) -> None:
+    """Run the stage `name` and any earlier one that is not done, or with `run` all of them."""
+    status: dict[str, Any] = {"attempt": attempt, "exit_code": 1, "message": "interrupted"}
+    try:
+        status |= _work(current, name) | {"exit_code": 0, "message": "done"}
+    except Exception as error:
+        status |= {"exit_code": getattr(error, "exit_code", 1), "message": redact(str(error))}
+        raise
+    finally:
+        current.output.statuses(current.date).write_json(f"{name}.json", status)
+
+
+def _work(current: Run, name: str) -> dict[str, Any]:
+    if name in ("run", "publish"):
+        manifest = whole(current) if name == "run" else publish(current)
+        counts = {table: entry["rows"] for table, entry in manifest["tables"].items()}
+        return {"rows": counts, "metrics": manifest["metrics"], "facts": {"run": manifest["run"]}}
+    if name not in current.stages:
+        raise InputError(f"this pipeline has no stage '{name}'; it has {', '.join(current.stages)}")
+    outcome = current.record(name, afresh=name == "read").outcome
+    if name == "graph":
+        refuse_what_cannot_fit(current)
+    counts = {table: files.rows for table, files in outcome.tables.items()}
+    return {"rows": counts, "metrics": outcome.metrics, "facts": outcome.facts}

@@ -1,0 +1,62 @@
+"""Run a pipeline, whole or one stage of it."""
+
+import contextlib
+import datetime
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from amble import sources
+from amble.config import Config, load
+from amble.errors import InputError
+from amble.pipeline import session, swapping
+from amble.pipeline.publishing import publish
+from amble.pipeline.run import Run
+from amble.pipeline.stages.graph import refuse_what_cannot_fit
+from amble.pipeline.stages.read import inputs
+from amble.storage.output import Manifest
+
+
+def run(
+    config: Config | Mapping[str, Any] | str | os.PathLike[str],
+    date: datetime.date | str | None = None,
+    force: bool = False,
+) -> Manifest:
+    """Do all that a pipeline file, or a mapping like one, asks for, and return the manifest.
+
+    `date` is today in UTC unless given. With `force`, failed checks do not stop the publishing.
+    It uses the active Spark session, or starts one and stops it again.
+    """
+    with opened(config if isinstance(config, Config) else load(config), date, force) as current:
+        return whole(current)
+
+
+@contextlib.contextmanager
+def opened(config: Config, date: datetime.date | str | None, force: bool = False) -> Iterator[Run]:
+    day = parse_date(date)
+    if not session.is_provided():  # A missing input is worth knowing of before a JVM starts.
+        for _, _, source in inputs(config):
+            sources.locate(source, day, session.properties(config))
+    with session.session(config) as spark, Run(config, day, spark, force) as current:
+        yield current
+
+
+def whole(current: Run) -> Manifest:
+    tables = [table for stage in current.stages.values() for table in stage.tables]
+    swapping.refuse_strangers(current.output, current.date, tables)
+    current.lease(current.stages)
+    current.record("read", afresh=True)
+    if "graph" in current.stages:
+        refuse_what_cannot_fit(current)
+    return publish(current)
+
+
+def parse_date(date: datetime.date | str | None) -> datetime.date:
+    if date is None:
+        date = datetime.datetime.now(datetime.UTC)
+    if isinstance(date, datetime.date):
+        return datetime.date(date.year, date.month, date.day)
+    try:
+        return datetime.date.fromisoformat(date)
+    except ValueError:
+        raise InputError(f"the date must be a real one, as YYYY-MM-DD, not '{date}'") from None

@@ -1,0 +1,106 @@
+"""The Spark session of a run: the caller's, spark-submit's, or one that is started for it."""
+
+import contextlib
+import logging
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from pyspark import SparkConf, SparkContext
+from pyspark.sql import SparkSession
+
+from amble.config import Config
+from amble.errors import AmbleError, InputError, redact
+
+log = logging.getLogger(__name__)
+
+_QUIET = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
+_LOCAL = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.memory": "2g",
+    # The JVM only reads the input here, and its optimising compiler takes cores from the kernels.
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+}
+
+
+def is_provided() -> bool:
+    """Whether a JVM is there already, with settings of its own."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ or SparkSession.getActiveSession() is not None
+
+
+def properties(config: Config) -> dict[str, str]:
+    conf = config.spark.conf.items()
+    return {key: str(value).lower() if isinstance(value, bool) else value for key, value in conf}
+
+
+@contextlib.contextmanager
+def session(config: Config) -> Iterator[SparkSession]:
+    """A caller's session is used as it is, and left running."""
+    if active := SparkSession.getActiveSession():
+        yield active
+    elif is_provided():
+        with _submitted(config) as spark:
+            yield spark
+    else:
+        with _spark_log() as file, _started(config, file) as spark:
+            yield spark
+
+
+def _submitted(config: Config) -> SparkSession:
+    SparkContext._ensure_initialized()  # Only then does SparkConf see spark-submit's settings.
+    conf = SparkConf()
+    for key, value in properties(config).items():
+        conf.setIfMissing(key, value)
+    if conf.get("spark.master") == "local[*]":  # What spark-submit fills in when given no master.
+        conf.setMaster(config.spark.master)
+    return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+def _started(config: Config, spark_log: IO[str]) -> SparkSession:
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which("java", path=str(Path(home, "bin")) if home else None):
+        raise InputError("amble needs Java 17 or 21: install one, such as openjdk-17-jre-headless")
+    conf = {"spark.master": config.spark.master, "spark.app.name": "amble", **_QUIET}
+    if config.spark.master.startswith("local"):
+        conf |= _LOCAL
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    with _streams_to(spark_log):
+        return SparkSession.builder.config(map={**conf, **properties(config)}).getOrCreate()
+
+
+@contextlib.contextmanager
+def _streams_to(file: IO[str]) -> Iterator[None]:
+    """A JVM that starts meanwhile writes to `file` for as long as it lives."""
+    saved = {stream: os.dup(stream) for stream in (1, 2)}
+    try:
+        for stream in saved:
+            os.dup2(file.fileno(), stream)
+        yield
+    finally:
+        for stream, copy in saved.items():
+            os.dup2(copy, stream)
+            os.close(copy)
+
+
+@contextlib.contextmanager
+def _spark_log() -> Iterator[IO[str]]:
+    """Spark's log, which is kept only after a failure that amble cannot explain."""
+    with tempfile.TemporaryFile("a+", errors="replace") as file:
+        try:
+            yield file
+        except AmbleError:
+            raise
+        except Exception:
+            file.seek(0)
+            with tempfile.NamedTemporaryFile(
+                "w", prefix="amble-", suffix=".log", delete=False
+            ) as kept:
+                kept.writelines(map(redact, file))
+            log.error("Spark's log is in %s", kept.name)
+            raise

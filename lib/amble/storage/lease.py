@@ -1,0 +1,93 @@
+"""Leases, so that two runs never work on one thing at once, and a dead run blocks nothing."""
+
+import contextlib
+import fcntl
+import os
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from amble.errors import AmbleError
+from amble.storage.folder import Folder
+
+BEAT = 5.0
+"""Seconds between renewals on an object store. A lease that misses `MISSED` of them is dead."""
+MISSED = 6
+
+
+@contextlib.contextmanager
+def leased(folder: Folder, names: Sequence[str], what: str) -> Iterator[Callable[[], None]]:
+    """Hold every name, or fail at once. Yields a function that raises if one has been lost."""
+    taken = AmbleError(f"another run is working on {what}; try again when it has ended")
+    if not folder.is_local:
+        with _renewed(folder, names, taken) as confirm:
+            yield confirm
+        return
+    with contextlib.ExitStack() as stack:
+        for name in sorted(names):
+            stack.enter_context(_locked(Path(folder.path, name), taken))
+        yield lambda: None
+
+
+@contextlib.contextmanager
+def _locked(path: Path, taken: AmbleError) -> Iterator[None]:
+    """The system frees a file lock when its process dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                raise taken  # Its holder unlinked it just now, and a third run may have the new one.
+        except (BlockingIOError, FileNotFoundError):
+            raise taken from None
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _renewed(
+    folder: Folder, names: Sequence[str], taken: AmbleError
+) -> Iterator[Callable[[], None]]:
+    """Liveness is judged by watching for a renewal, so no two clocks are compared."""
+    holder, stopped = uuid.uuid4().hex, threading.Event()
+
+    def read() -> dict[str, dict]:
+        return {name: lease for name in names if (lease := folder.read_json(name))}
+
+    def write() -> None:
+        for name in names:
+            folder.write_json(name, {"holder": holder, "beat": uuid.uuid4().hex})
+
+    def confirm() -> None:
+        if [lease["holder"] for lease in read().values()] != [holder] * len(names):
+            raise taken
+
+    def renew() -> None:
+        with contextlib.suppress(AmbleError):
+            while not stopped.wait(BEAT):
+                with contextlib.suppress(OSError):  # The next beat may get through.
+                    confirm()
+                    write()
+
+    seen = read()
+    for _ in range(MISSED if seen else 0):
+        time.sleep(BEAT)
+        if any(lease != seen.get(name) for name, lease in read().items()):
+            raise taken
+    renewer = threading.Thread(target=renew, daemon=True)
+    write()
+    renewer.start()
+    try:
+        time.sleep(BEAT / 5)  # Of two runs that both found it free, the later writer wins.
+        confirm()
+        yield confirm
+    finally:
+        stopped.set()
+        renewer.join()
+        for name, lease in read().items():
+            if lease["holder"] == holder:
+                folder.delete(name)
