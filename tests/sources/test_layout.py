@@ -54,6 +54,7 @@ def test_the_grammar_reads_what_the_csv_module_writes(rows, separator, quoting):
         "#no space after the mark\na b\nb c\n",
         "a,b\nb,c\n",
         "sep=;\na;b\nb;c\n",
+        "src,\tdst\na,\tb\nb,\tc\n",
         "a,b,\nb,c,\n",
     ],
 )

@@ -73,6 +73,7 @@ def test_a_table_format_gets_its_folder(found):
         {"path": ""},
         {"path": "a", "sql": "b"},
         {"path": "a", "days": 2},
+        {"path": "a", "date_format": "%d/%m/%Y"},
         {"path": "a", "separator": "ab"},
     ],
 )

@@ -1,5 +1,6 @@
 """Where the input comes from."""
 
+import re
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -47,6 +48,13 @@ class Source(Section):
     @classmethod
     def _lower_case(cls, value: str | None) -> str | None:
         return value if value is None or "." in value else value.lower()  # Not a class's name.
+
+    @field_validator("date_format")
+    @classmethod
+    def _sparks_letters(cls, value: str | None) -> str | None:
+        if value and re.search("%|Y|DD", re.sub("'[^']*'", "", value)):
+            raise ValueError("takes Spark's letters, as in dd/MM/yyyy HH:mm:ss")
+        return value
 
     @field_validator("separator")
     @classmethod

@@ -16,6 +16,8 @@ def find_separator(head: str, is_header: Callable[[list[str]], bool], min_width:
     lines = re.split("[\r\n]+", head)
     text = "\n".join([line for line in lines if not re.match(COMMENT, line)][:SAMPLE_LINES])
     splits = {mark: [*map(Dialect(mark).split, Dialect(mark).rows(text))] for mark in SEPARATORS}
+    if all(row[0].endswith((",", ";", "|")) for row in splits["\t"] if row):
+        splits["\t"] = []  # The tabs only pad another separator.
     common = [m for m, rows in splits.items() if sum(len(r) > 1 for r in rows) * 2 > len(rows)]
     even_words = " " in common and len(set(map(len, splits[" "]))) == 1
     for mark, rows in splits.items():

@@ -47,6 +47,8 @@ def timestamp(raw: Column, given: T.DataType, date_format: str | None) -> Checke
         serial = "may count seconds or a spreadsheet's days; set `date_format` to epoch or excel"
         fault = fault.when(count.between(30_000, 60_000), serial)
     unclear = "is not a clear date; set `date_format`, such as dd/MM/yyyy"
+    if date_format:
+        unclear = f"does not fit `date_format`, {date_format}"
     return Checked(value, fault.when(value.isNull(), unclear))
 
 
