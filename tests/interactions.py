@@ -59,7 +59,7 @@ def snapshot(path, data, files=1):
         pq.write_table(table.slice(index * step, step), folder / f"{index}.parquet")
     fields = [{"name": f.name, "type": SPARK_TYPES.get(str(f.type), "other")} for f in table.schema]
     names = [f"{index}.parquet" for index in range(files)]
-    return Rows(Folder.at(folder), names, json.dumps({"fields": fields}))
+    return Rows(Folder.at(folder), names, json.dumps({"fields": fields}), len(table))
 
 
 def run(path, interactions, shards=1, *, files=1, threads=1, seed=0, **options):

@@ -8,6 +8,7 @@ from amble.errors import AmbleError, CheckError, InputError
 if TYPE_CHECKING:
     from amble.api.embedding import embed as embed
     from amble.api.labels import adsorb as adsorb
+    from amble.api.recommendations import recommend as recommend
     from amble.pipeline.running import run as run
     from amble.storage.output import latest as latest
 
@@ -16,6 +17,7 @@ _HOMES = {
     "adsorb": "amble.api.labels",
     "embed": "amble.api.embedding",
     "latest": "amble.storage.output",
+    "recommend": "amble.api.recommendations",
     "run": "amble.pipeline.running",
 }
 __all__ = ["AmbleError", "CheckError", "InputError"]

@@ -41,7 +41,8 @@ def stages(config: Config) -> dict[str, Stage]:
         if inputs.seeds:
             add("adsorb", "graph", "seed adsorption", "labels")
     if inputs.interactions:
-        add("recommend", "read", "seed recommend", "recommendations related")
+        related = " related" if config.recommend.related else ""
+        add("recommend", "read", "seed recommend", f"recommendations{related}")
     if "embed" in planned and ("evaluate" in asked or inputs.labels):
         add("evaluate", "embed", "seed evaluate")
     awaited = {name for stage in planned.values() for name in stage.after}

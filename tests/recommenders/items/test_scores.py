@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from amble.recommenders.items import nearby, output
-from tests.interactions import DAY, run, tastes
+from amble.recommenders.items import nearby, output, sizing
+from tests.graphs import worker_in
+from tests.interactions import DAY, run, snapshot, tastes
 
 CHOICE = {"popularity_penalty": 0.2, "focus": 2, "rarity": 0.8, "validation_users": 0}
 
@@ -22,13 +23,12 @@ def dense_gifts(weights, graph, kept):
     seen = (weights > 0).astype(float)
     popularity, users, degrees = weights.sum(0), seen.sum(0), weights.sum(1, keepdims=True)
     if graph == "coview":
-        labels = seen.T @ seen / np.sqrt(np.outer(users, users))
+        sums, scales, sizes = seen.T @ seen, users**-0.5, users
     else:
-        labels = (
-            weights.T @ (weights / np.sqrt(degrees)) / np.sqrt(np.outer(popularity, popularity))
-        )
-    np.fill_diagonal(labels, 0)
-    labels[np.argsort(np.argsort(-labels * popularity**0.1)) >= kept] = 0
+        sums, sizes = weights.T @ (weights / degrees**0.3), popularity
+        scales = np.sqrt(users / (users + 3) / popularity)
+    np.fill_diagonal(sums, 0)
+    labels = sums * np.outer(scales, scales) * (np.argsort(np.argsort(-sums / sizes**0.4)) < kept)
     labels /= np.sqrt((labels**2).sum(axis=0) + (labels**2).sum(axis=1))
     return (weights / degrees * users**-0.3)[:, :, None] * labels * popularity**0.3
 
@@ -95,3 +95,9 @@ def test_hubs_do_not_make_the_cost_quadratic(tmp_path):
     assert (result.notes["counts"]["hub_users"], result.notes["counts"]["hub_items"]) == (1, 1)
     assert len(result.rows) == 100_000
     assert not result.rows.user_id.eq(0).any()
+
+
+@pytest.mark.parametrize("items", [700, 50_000])
+def test_items_are_counted_without_holding_them(tmp_path, items):
+    rows = snapshot(tmp_path, {"user": 0, "item": np.arange(100_000) % items}, files=3)
+    assert sizing.count_items(worker_in(tmp_path), rows) == pytest.approx(items, rel=0.1)

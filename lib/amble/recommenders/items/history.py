@@ -16,6 +16,7 @@ from amble.recommenders.items.events import Events
 from amble.recommenders.items.log import Log, deal, unzip
 from amble.tasks import Block, concatenate
 
+_USER_POWER = 0.3  # A user who has seen much says less about any two items.
 _MAX_HALVINGS = 30  # Products of weights stay within float32.
 _POPULAR_SPARES = 1000  # Beyond k, for the users who have seen the most popular items.
 
@@ -25,7 +26,7 @@ class History:
     """What the users did.
 
     By user: the `events`, the weighted items in `profiles`, and the `barred` items. By item: the
-    users in `audiences` (w / √d_u), and `facts`, a table of `item`, `key`, `popularity` (the total
+    users in `audiences` (w / d_u^0.3), and `facts`, a table of `item`, `key`, `popularity` (the total
     weight), `users` and `offered`. `popular` has the facts of the most popular offered items.
     """
 
@@ -58,7 +59,7 @@ def weigh(log: Log, events: Block, settings: RecommendSettings) -> History:
     def send(shard: Shard, events: tuple) -> list[tuple]:
         pairs = _pairs(events, scale, settings)
         degrees = np.bincount(pairs.users, pairs.weights, shard.size)
-        flows = pairs.weights / np.sqrt(degrees[pairs.users])
+        flows = pairs.weights / degrees[pairs.users] ** _USER_POWER
         edges = pairs.items, pairs.users + shard.start, pairs.weights, flows, pairs.draws
         return deal(edges, pairs.items, cuts)
 

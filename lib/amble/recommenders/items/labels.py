@@ -3,9 +3,9 @@
 This is Adsorption (Baluja et al. 2008) stopped early, with the degrees divided out as in RP3β
 (Paudel et al. 2016). With w the weights and d the weighted degrees, item i holds label j with
 
-    S_ij = Σ_u w_ui · w_uj / √(d_i · d_u · d_j)
+    S_ij = s_i · s_j · Σ_u w_ui · w_uj / d_u^0.3,    s_i = √(n_i / (n_i + 3) / d_i)
 
-and keeps only its strongest labels, so nothing is items × items or users × items.
+where n counts an item's users: a few users prove little. An item keeps only its strongest labels, so nothing is items × items or users × items.
 """
 
 import numpy as np
@@ -20,8 +20,9 @@ from amble.recommenders.items.log import deal
 from amble.recommenders.items.nearby import Nearby, among, distinct, in_batches
 from amble.tasks import Block, concatenate
 
-# Labels are kept by S_ij · d_j^0.1. By S alone, those of one-off items would crowd out the rest.
+# Labels are kept by their sum over this power of d_j. At ½, one-off items crowd out the rest.
 KEEPING_POWER = 0.4
+_FEW_USERS = 3
 
 
 def spread(history: History, settings: RecommendSettings) -> Block:
@@ -29,7 +30,7 @@ def spread(history: History, settings: RecommendSettings) -> Block:
     profiles, facts, kept = history.profiles, history.facts, max(settings.labels, settings.k)
 
     def step(shard: Shard, audiences: Sparse, own: pa.Table) -> Sparse:
-        audiences = audiences.scaled(power(own["popularity"].to_numpy(), -0.5))
+        audiences = audiences.scaled(_scales(own))
         batches = in_batches(shard.worker, audiences, profiles, facts)
         return stack([_labels(near, own[near.span], kept) for near in batches])
 
@@ -78,9 +79,14 @@ def as_labels(near: Nearby, best: Best, factors: np.ndarray) -> Sparse:
     return rows.where(rows.weights > 0)
 
 
+def _scales(facts: pa.Table) -> np.ndarray:
+    users = facts["users"].to_numpy().astype(np.float32)
+    return power(facts["popularity"].to_numpy(), -0.5) * np.sqrt(users / (users + _FEW_USERS))
+
+
 def _labels(near: Nearby, own: pa.Table, kept: int) -> Sparse:
     keeping = power(near.popularity, -KEEPING_POWER) * near.facts["offered"].to_numpy()
-    factors, items = power(near.popularity, -0.5), own["item"].to_numpy()
+    factors, items = _scales(near.facts), own["item"].to_numpy()
     itself = among(Sparse(np.arange(len(items) + 1), items, np.ones(len(items))), near.facts)
 
     def work(*span: int) -> Sparse:

@@ -19,7 +19,7 @@ from amble.kernels.best import take_rows
 from amble.kernels.sparse import Sparse, offsets_of, stack
 from amble.tasks import Block, Worker, concatenate
 
-BATCH_ENTRIES = 1 << 23
+BATCH_ENTRIES = 1 << 22
 _SPAN = 1024
 
 

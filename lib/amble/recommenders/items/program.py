@@ -42,11 +42,13 @@ def recommend(
     choice, trials, metrics = _tune(log, test.events if test else log.events, settings, seed)
     worker.progress("recommending", 2, _STEPS)
     if test and settings.split:
-        metrics |= _scores("test", _fit(log, test.events, settings), choice, test, settings)
+        metrics = (
+            _scores("test", _fit(log, test.events, settings), choice, test, settings) | metrics
+        )
     worker.progress("recommending", 3, _STEPS)
     history, labels = model = _fit(log, log.events, settings)
     if test and not settings.split:
-        metrics |= _scores("test", model, choice, test, settings)
+        metrics = _scores("test", model, choice, test, settings) | metrics
     tables = {"recommendations": recommendations(history, labels, choice, settings.k)}
     if settings.related:
         tables["related"] = related(history, settings)

@@ -10,7 +10,7 @@ MIN_USERS = 30  # With fewer, the best trial is mostly luck.
 # Each round varies one setting. The last is finer, as the other two shift the best penalty.
 _ROUNDS: tuple[tuple[str, Callable[[float], Sequence[float]]], ...] = (
     ("popularity_penalty", lambda _: (-0.4, -0.2, 0.0, 0.1, 0.3, 0.5)),
-    ("focus", lambda _: (1.0, 1.25, 1.75, 2.0)),
+    ("focus", lambda _: (1.0, 1.25, 1.75, 2.0, 2.5)),
     ("rarity", lambda _: (0.3, 0.5, 0.6, 0.85)),
     ("popularity_penalty", lambda best: [round(best + by, 2) for by in (-0.1, -0.05, 0.05, 0.1)]),
 )

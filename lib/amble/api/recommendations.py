@@ -1,0 +1,82 @@
+"""Recommendations of items."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from amble.api.calls import Place, call
+from amble.api.graphs import rows_of
+from amble.api.plan import Need, Plan, announce
+from amble.config import Settings
+from amble.errors import InputError
+from amble.recommenders import items as recommender
+from amble.recommenders.items import Inputs, Recommended, sizing
+from amble.sources import Snapshot
+from amble.tasks import Cluster
+
+log = logging.getLogger(__name__)
+
+
+def recommend(
+    interactions: Any,
+    *,
+    users: Any = None,
+    items: Any = None,
+    exclude: Any = None,
+    columns: Mapping[str, str] | None = None,
+    work_dir: Place | None = None,
+    **options: Any,
+) -> DataFrame:
+    """Rank unseen items for every user: the `recommendations` table.
+
+    `interactions` has `user`, `item` and perhaps `rating` and `timestamp`. `users` get a list
+    even with no history, only `items` are recommended, and the pairs in `exclude` never are.
+    `options` are settings by their short names, such as `k=20, min_rating=4`.
+    """
+    with call(interactions, ("recommend",), options, work_dir) as job:
+        if job.settings.recommend.related or job.settings.recommend.split:
+            raise InputError("related and split make further tables, so they need amble.run")
+        inputs = {"interactions": job.adopt(interactions, "interactions", columns)}
+        others = {"users": users, "items": items, "exclude": exclude}
+        for name, data in others.items():
+            if data is not None:
+                inputs[name] = job.adopt(data, "interactions" if name == "exclude" else name)
+        result, _ = make_recommendations(job.cluster, inputs, job.settings)
+        return job.frame(result.tables["recommendations"])
+
+
+def recommend_need(rows: int, items: int, settings: Settings) -> Need:
+    whole = sizing.memory(rows, items, settings.recommend)
+    return Need("recommend", whole, whole + min(whole, sizing.BATCH_BYTES) * (settings.shards or 2))
+
+
+def make_recommendations(
+    cluster: Cluster, snapshots: Mapping[str, Snapshot], settings: Settings
+) -> tuple[Recommended, Plan]:
+    """`snapshots` are named as in the settings' `input`."""
+    inputs = Inputs(**{n: rows_of(snapshots[n]) for n in Inputs._fields if n in snapshots})
+    rows = sum(table.count for table in inputs if table)
+    need = recommend_need(rows, sizing.count_items(cluster, inputs.interactions), settings)
+    plan = announce(need, settings, cluster.resources)
+    options, seed = settings.recommend, settings.seed
+    result = cluster.run(
+        lambda worker: recommender.recommend(worker, inputs, options, seed, plan.shards),
+        plan.shards,
+    )
+    _tell(result.notes)
+    return result, plan
+
+
+def _tell(notes: Mapping[str, Any]) -> None:
+    counts, trials = notes["counts"], len(notes["trials"])
+    chosen = ", ".join(f"{name} {value:g}" for name, value in notes["chosen"].items())
+    log.info("recommend: %s users, %s items", f"{counts['users']:,}", f"{counts['items']:,}")
+    log.info("recommend: %s (%s)", chosen, f"best of {trials} trials" if trials else "not tuned")
+    if counts["hub_users"] or counts["hub_items"]:
+        log.warning(
+            "%d users and %d items are over recommend.max_neighbors, and are sampled",
+            counts["hub_users"],
+            counts["hub_items"],
+        )
