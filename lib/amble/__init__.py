@@ -7,6 +7,8 @@ from amble.errors import AmbleError, CheckError, InputError
 
 if TYPE_CHECKING:
     from amble.api.embedding import embed as embed
+    from amble.api.evaluation import evaluate as evaluate
+    from amble.api.graph_embeddings import embed_graphs as embed_graphs
     from amble.api.labels import adsorb as adsorb
     from amble.api.recommendations import recommend as recommend
     from amble.pipeline.running import run as run
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "adsorb": "amble.api.labels",
     "embed": "amble.api.embedding",
+    "embed_graphs": "amble.api.graph_embeddings",
+    "evaluate": "amble.api.evaluation",
     "latest": "amble.storage.output",
     "recommend": "amble.api.recommendations",
     "run": "amble.pipeline.running",

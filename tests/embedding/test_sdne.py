@@ -25,7 +25,7 @@ def trained(tmp_path_factory):
     network = {"hidden": [32, 16], "epochs": 30, "learning_rate": 0.01}
     fit = fitted(operator, settings_of("sdne", dimensions=8, sdne=network))
     vectors = by_id(operator, whole(operator, fit.vectors))
-    return vectors, Encoder.load(folder / fit.files["encoder.npz"]), fit.history["loss"]
+    return vectors, Encoder.load(folder / fit.files(None)["encoder.npz"]), fit.history["loss"]
 
 
 def test_the_batches_add_up_to_the_dense_loss(tmp_path):

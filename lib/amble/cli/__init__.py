@@ -2,7 +2,7 @@
 
 import typer
 
-from amble.cli import example, runs
+from amble.cli import evaluate, example, runs
 from amble.cli.exits import explained
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ for command in (
     runs.label,
     runs.recommend,
     runs.friends,
+    evaluate.evaluate,
     example.init,
 ):
     app.command()(command)

@@ -70,7 +70,7 @@ def train(
         progress("Training SDNE", epoch + 1, settings.epochs)
     codes = _codes(network, batches, size)
     centre = codes[edges.lengths > 0].mean(axis=0)
-    encoder = jax.device_get(Parameters(network.encoder, centre))
+    encoder = jax.device_get(Parameters(network.encoder, centre, jnp.eye(dimensions)))
     return encoder, np.array(stretched(codes - centre)), curve
 
 

@@ -31,7 +31,7 @@ class Earlier:
 
 @dataclass(frozen=True)
 class Embedding:
-    """The vectors as a block and as a table, the model for the next date, and the manifest's facts."""
+    """The vectors as a block and a table, the next date's model, and the manifest's facts."""
 
     vectors: Block
     table: Parquet
@@ -52,7 +52,7 @@ def embed(
         parent = None
     fit = method(settings.embedding.method).fit(operator, Training(settings, corpus, parent))
     facts: dict[str, Any] = {"history": fit.history}
-    files, rotation = dict(fit.files), None
+    rotation = None
     if earlier:
         alignment = align(operator, fit.vectors, earlier.vectors.attach(operator))
         facts |= {"shared": alignment.shared, "drift": alignment.drift}
@@ -66,11 +66,11 @@ def embed(
     model = operator.write(_model_table, fit.model) if fit.model and with_model else None
     if fit.model:
         facts["model_width"] = operator.collect(lambda _, rows: rows.shape[1], fit.model)[0]
-    return Embedding(Block(vectors.cuts, vectors.parts), table, model, files, facts)
+    return Embedding(Block(vectors.cuts, vectors.parts), table, model, fit.files(rotation), facts)
 
 
 def _is_warm(_: Shard, parent: tuple) -> int:
-    """Vertices that the parent knows, less those that it does not. A warm start needs a majority."""
+    """Vertices that the parent knows, less the others. A warm start needs a majority."""
     return 2 * int(parent[0].sum()) - len(parent[0])
 
 

@@ -1,6 +1,7 @@
 """SDNE's encoder: a JAX function from a vertex's neighbours to its vector."""
 
 import json
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +11,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from amble.errors import InputError
 from amble.kernels.sparse import Sparse, offsets_of
-from amble.storage import Folder
+from amble.storage.output import Output
 
-LENGTH = 3
+FILE = "encoder.npz"
+LENGTH = 3  # Of codes and vectors.
 Neighbors = Iterable[Any] | Mapping[Any, float]
 
 
@@ -43,15 +46,16 @@ class Rows(NamedTuple):
 
 
 class Parameters(NamedTuple):
-    """The encoder as a JAX tree: its layers, and the mean code of the vertices it learned from."""
+    """The encoder as a JAX tree: its layers, the mean code, and the turn into the published space."""
 
     layers: list[Layer]
     centre: Any
+    rotation: Any
 
 
 def encode(parameters: Parameters, rows: Rows) -> jax.Array:
     """A vector for each row. It can be differentiated in `parameters`, and compiled."""
-    return stretched(codes_of(parameters.layers, rows) - parameters.centre)
+    return stretched(codes_of(parameters.layers, rows) - parameters.centre) @ parameters.rotation
 
 
 def codes_of(layers: Sequence[Layer], rows: Rows) -> jax.Array:
@@ -81,18 +85,29 @@ class Encoder:
     parameters: Parameters
 
     @classmethod
-    def load(cls, path: Any) -> Self:
-        """Read the `encoder.npz` of a run, from a local path or a URL."""
-        folder, _, name = str(path).rpartition("/")
-        with Folder.at(folder or ".").open(name) as file, np.load(file) as arrays:
-            depth = len(arrays.files) // 2 - 1
-            layers = [Layer(arrays[f"weights{at}"], arrays[f"bias{at}"]) for at in range(depth)]
-            return cls(json.loads(arrays["keys"].tobytes()), Parameters(layers, arrays["centre"]))
+    def published(cls, output: str | os.PathLike[str], date: str | None = None) -> Self:
+        """The encoder that made an output folder's `embeddings`, on the latest date or `date`."""
+        folder = Output.at(output)
+        manifest = folder.latest("embeddings", date)
+        if not (name := manifest["stages"]["embed"]["files"].get(FILE)):
+            raise InputError(f"the vectors of {manifest['date']} in {output} are not SDNE's")
+        with folder.root.open(name) as file:
+            return cls.load(file)
 
-    def save(self, file: IO[bytes]) -> None:
+    @classmethod
+    def load(cls, file: str | os.PathLike[str] | IO[bytes]) -> Self:
+        with np.load(file) as arrays:
+            depth = sum(name.startswith("bias") for name in arrays)
+            layers = [Layer(arrays[f"weights{at}"], arrays[f"bias{at}"]) for at in range(depth)]
+            parameters = Parameters(layers, arrays["centre"], arrays["rotation"])
+            return cls(json.loads(arrays["keys"].tobytes()), parameters)
+
+    def save(self, file: str | os.PathLike[str] | IO[bytes]) -> None:
+        """As plain arrays in a NumPy archive, which loads without running any code."""
+        layers, centre, rotation = self.parameters
         keys = np.frombuffer(json.dumps(self.keys).encode(), np.uint8)
-        arrays: dict[str, Any] = {"keys": keys, "centre": self.parameters.centre}
-        for at, layer in enumerate(self.parameters.layers):
+        arrays = {"keys": keys, "centre": centre, "rotation": rotation}
+        for at, layer in enumerate(layers):
             arrays |= {f"weights{at}": layer.weights, f"bias{at}": layer.bias}
         np.savez(file, **arrays)
 

@@ -4,6 +4,7 @@ A method is one module in `amble.embedding.methods`, named like its setting with
 """
 
 import importlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol, cast
 
@@ -31,13 +32,14 @@ class Fit:
 
     `vectors` are float32, as many per vertex as asked for. `model` is a float32 row per vertex
     for the next date to start from. `history` goes into the manifest: a list of numbers there is
-    drawn as a curve in the report. `files` are stored with the date, by name, from the work area.
+    drawn as a curve in the report. `files(rotation)` writes what is stored with the date, given
+    how the vectors were turned, and returns each file's place in the work area, by name.
     """
 
     vectors: Block
     model: Block | None = None
     history: dict[str, Any] = field(default_factory=dict)
-    files: dict[str, str] = field(default_factory=dict)
+    files: Callable[[Any], dict[str, str]] = lambda rotation: {}
 
 
 class Method(Protocol):

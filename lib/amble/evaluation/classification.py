@@ -36,17 +36,8 @@ def labelled_vertices(
         rows = pa.table({"row": places[known] + shard.start, "label": labels, "draw": draws})
         return Reported(rows, len(np.unique(places[known])))
 
-    return sampled(operator, attach(operator, folder, files, arrange), settings)
-
-
-def sampled(operator: Operator, labels: Block, settings: Settings) -> Block:
-    """The rows with the lowest draws. The block's reports count what it labels."""
-    if (count := sum(labels.reports)) < LEAST_EXAMPLES:
-        raise InputError(
-            f"input.labels: {count} of its ids are in the graph, and classification needs "
-            f"{LEAST_EXAMPLES}"
-        )
-    share = settings.evaluate.sample / count
+    labels = attach(operator, folder, files, arrange)
+    share = settings.evaluate.sample / max(1, sum(labels.reports))
     return operator.map(lambda _, rows: rows.filter(pc.field("draw") < share), labels, keep=True)
 
 
@@ -73,6 +64,11 @@ def baseline_scores(worker: Worker, labels: Block, settings: Settings) -> dict[s
 def _truth(worker: Worker, labels: Block) -> tuple[np.ndarray, np.ndarray]:
     """The rows that have any of the most frequent labels, and which they have."""
     table = concatenate(worker.get_all(labels.parts)).sort_by("label")
+    if (count := len(table["row"].unique())) < LEAST_EXAMPLES:
+        raise InputError(
+            f"input.labels: {count} of its ids are in the graph, and classification needs "
+            f"{LEAST_EXAMPLES}"
+        )
     codes = table["label"].combine_chunks().dictionary_encode().indices.to_numpy()
     frequent = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:MAX_LABELS])
     if len(frequent) < 2:

@@ -33,6 +33,9 @@ class Reconstruction(NamedTuple):
     true_degrees: np.ndarray
     rebuilt_degrees: np.ndarray
 
+    def histograms(self) -> dict[str, dict[int, int]]:
+        return {"true": _histogram(self.true_degrees), "rebuilt": _histogram(self.rebuilt_degrees)}
+
 
 class _Queries(NamedTuple):
     """The sample. `edges` has its neighbours, weighted by their squared distances."""
@@ -54,7 +57,13 @@ def reconstruction(operator: Operator, vectors: Block, settings: Settings) -> Re
 
 def random_vectors(operator: Operator, settings: Settings) -> Block:
     """The baseline: points that know nothing of the graph."""
-    return operator.map(lambda shard: shard.uniform(settings.seed, "baseline", 8))
+    return operator.map(lambda shard: shard.uniform(settings.seed, "baseline", 8), keep=True)
+
+
+def _histogram(degrees: np.ndarray) -> dict[int, int]:
+    """Counts by degree. Two significant digits keep it to 90 entries for each power of ten."""
+    values, counts = np.unique([int(float(f"{d:.2g}")) for d in degrees], return_counts=True)
+    return dict(zip(values.tolist(), counts.tolist(), strict=True))
 
 
 def _sample(shard: Shard, settings: Settings) -> tuple[np.ndarray, Sparse]:

@@ -30,6 +30,8 @@ class Identity:
         """The keys of a table that names vertices."""
         if self.type_column is None:
             return text(table[column])
+        if self.type_column == "graph_id" and "graph" in table.column_names:  # As it is read.
+            return keys(table[column], table["graph"])
         if self.type_column not in table.column_names:
             raise InputError(
                 f"vertices differ by {self.type_column} here, so every table that names them "

@@ -3,10 +3,12 @@
 import importlib.util
 import uuid
 
+import numpy as np
+
 from amble.config import Settings
 from amble.embedding.method import Fit, Training
 from amble.errors import InputError
-from amble.graph import Operator, Reported, Shard, Size
+from amble.graph import Operator, Size
 from amble.graph.views import undirected
 
 
@@ -14,24 +16,22 @@ def fit(operator: Operator, training: Training) -> Fit:
     if not all(map(importlib.util.find_spec, ("jax", "optax"))):
         raise InputError("embedding.method: sdne needs JAX; install amble[sdne] where tasks run")
     from amble.embedding.autoencoder import train
-    from amble.embedding.encoder import Encoder
+    from amble.embedding.encoder import FILE, Encoder
 
-    settings, seed = training.settings.embedding, training.settings.seed
+    worker, settings, seed = operator.worker, training.settings.embedding, training.settings.seed
+    ((edges, keys),) = operator.collect(lambda shard: (undirected(shard), shard.keys.to_pylist()))
+    parameters, vectors, curve = train(
+        edges, settings.dimensions, settings.sdne, seed, worker.progress
+    )
 
-    def learn(shard: Shard) -> Reported:
-        worker = shard.worker
-        parameters, vectors, curve = train(
-            undirected(shard), settings.dimensions, settings.sdne, seed, worker.progress
-        )
-        keys = [key.decode(errors="surrogateescape") for key in shard.keys.to_pylist()]
+    def files(rotation: np.ndarray | None) -> dict[str, str]:
+        turned = parameters if rotation is None else parameters._replace(rotation=rotation)
         name = f"{worker.area}/{uuid.uuid4().hex}.npz"
         with worker.root.create(name) as file:
-            Encoder(keys, parameters).save(file)
-        return Reported(vectors, (curve, name))
+            Encoder([key.decode(errors="surrogateescape") for key in keys], turned).save(file)
+        return {FILE: name}
 
-    vectors = operator.map(learn)
-    ((curve, name),) = vectors.reports
-    return Fit(vectors, history={"loss": curve}, files={"encoder.npz": name})
+    return Fit(operator.map(lambda _: vectors), history={"loss": curve}, files=files)
 
 
 def memory(size: Size, settings: Settings) -> int:

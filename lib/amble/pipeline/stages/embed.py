@@ -1,6 +1,7 @@
 """Make the vectors, in the space of the dates that are already published."""
 
 from amble.api.embedding import make_embedding
+from amble.api.graph_embeddings import has_graphs, pool
 from amble.embedding.embedder import Earlier
 from amble.embedding.space import Stored
 from amble.pipeline.outcome import Outcome
@@ -27,9 +28,10 @@ def run(run: Run, cluster: Cluster) -> Outcome:
         "space": base["stages"]["embed"]["facts"]["space"],
     }
     facts = shape | embedding.facts | {"aligned_to": joined}
-    return Outcome(
-        embedding.vectors, {"embeddings": embedding.table}, facts, files=files, plan=plan
-    )
+    tables = {"embeddings": embedding.table}
+    if has_graphs(graph):
+        tables["graph_embeddings"] = pool(cluster, graph, run.config)
+    return Outcome(embedding.vectors, tables, facts, files=files, plan=plan)
 
 
 def depends(run: Run) -> str | None:

@@ -1,0 +1,76 @@
+"""Scores for the vectors of one method or several, each beside a baseline."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from amble.api.calls import Place, call
+from amble.api.scoring import Evaluation
+from amble.config import Settings
+from amble.embedding.space import Stored
+from amble.errors import InputError
+from amble.graph import Graph, Operator
+from amble.sources import Snapshot
+from amble.tasks import Block, Cluster, Parquet
+
+
+def evaluate(
+    edges: Any,
+    *,
+    labels: Any = None,
+    vectors: DataFrame | None = None,
+    columns: Mapping[str, str] | None = None,
+    work_dir: Place | None = None,
+    **options: Any,
+) -> DataFrame:
+    """Train methods and score them: a row of `name`, `method` and `value` for each figure.
+
+    `vectors`, with the columns `id` and `embedding`, are scored as the method `given`. `options`
+    are settings by their short names, such as `methods=["prone", "auto"], tasks=["links"]`.
+    """
+    with call(edges, ("evaluate", "embedding", "walks", "graph"), options, work_dir) as job:
+        graph, _ = job.graph(edges, None, columns)
+        known = None if labels is None else job.adopt(labels, "labels")
+        scores = compare(job.cluster, graph, job.settings, known, vectors).scores
+        rows = [(name, *score) for name, row in scores.items() for score in row.items()]
+        return job.cluster.spark.createDataFrame(rows, "name string, method string, value double")
+
+
+def compare(
+    cluster: Cluster,
+    graph: Graph,
+    settings: Settings,
+    labels: Snapshot | None,
+    given: DataFrame | None,
+) -> Evaluation:
+    """Score `given` and `evaluate.methods`, and `embedding.method` if it is set or alone."""
+    methods = settings.evaluate.methods
+    if "method" in settings.embedding.model_fields_set or (given is None and not methods):
+        methods = [settings.embedding.method, *methods]
+    evaluation = Evaluation(cluster, graph, settings, methods)
+    if given is not None:
+        evaluation.vectors["given"] = evaluation.on_shards(_attached, _stored(cluster, given))
+    return evaluation.run(labels)
+
+
+def _stored(cluster: Cluster, frame: DataFrame) -> Stored:
+    if not {"id", "embedding"} <= set(frame.columns):
+        raise InputError("the vectors need the columns id and embedding")
+    names = [name for name in ("id", "type", "graph_id") if name in frame.columns]
+    values = F.col("embedding").cast("array<float>")
+    table = Parquet.save(cluster, frame.select(*names, values.alias("embedding")))
+    broken = F.exists("embedding", lambda value: value.isNull() | F.isnan(value - value))
+    kinds = table.frame(cluster).select(F.size("embedding"), broken).distinct().take(2)
+    if len(kinds) != 1 or kinds[0][1] is not False or not kinds[0][0]:
+        raise InputError("the vectors must be finite and of one length")
+    return Stored(cluster.root, table.files, "embedding", kinds[0][0])
+
+
+def _attached(operator: Operator, stored: Stored) -> Block:
+    """A vertex that has no stored vector gets zeros."""
+    attached = stored.attach(operator)
+    if not operator.sum(lambda _, rows: rows[0].sum(), attached):
+        raise InputError("no id of the vectors is in the graph")
+    return operator.map(lambda _, rows: rows[1], attached, keep=True)
