@@ -1,5 +1,7 @@
 """How vertices are matched with one another."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from amble.config.section import Section
@@ -9,15 +11,36 @@ class NeighborSettings(Section):
     """The nearest vectors."""
 
     k: int = Field(10, ge=1, le=1000, description="Neighbours per vertex.")
+    recall: float = Field(
+        0.97,
+        gt=0,
+        le=1,
+        description="The share of the true neighbours that the search of a large graph aims to "
+        "find. At 1 it is exact, and quadratic.",
+    )
 
 
 class ClusterSettings(Section):
     """DBSCAN over the nearest vectors."""
 
-    eps: float | None = Field(None, gt=0, le=2, description="The cosine distance of a neighbourhood.")
+    eps: float | None = Field(
+        None,
+        gt=0,
+        le=2,
+        description="The cosine distance of a neighbourhood. By default, the one whose clusters "
+        "fit the graph best.",
+    )
+    min_samples: int = Field(
+        5, ge=2, description="Vertices within `eps` that make one a core, itself included."
+    )
 
 
 class FriendSettings(Section):
     """Recommendations of friends."""
 
     k: int = Field(10, ge=1, le=1000, description="Friends per vertex.")
+    method: Literal["model", "clusters"] = Field(
+        "model",
+        description="Rank by a model that learns from the graph, or by similarity within the "
+        "vertex's DBSCAN cluster.",
+    )

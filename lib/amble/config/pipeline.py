@@ -49,6 +49,13 @@ class Settings(Section):
             raise ValueError("walks.p and walks.q need embedding.method: node2vec")
         return self
 
+    @model_validator(mode="after")
+    def _cores_can_be_seen(self) -> Self:
+        clustered = "clusters" in self.model_fields_set or self.friends.method == "clusters"
+        if clustered and self.neighbors.k < (least := self.clusters.min_samples - 1):
+            raise ValueError(f"clusters.min_samples needs neighbors.k of at least {least}")
+        return self
+
 
 class Config(Settings):
     """A pipeline: settings, with their input and output."""

@@ -32,12 +32,13 @@ def stages(config: Config) -> dict[str, Stage]:
             if config.embedding.method in WALKING_METHODS or config.walks.publish:
                 add("walks", "graph", "seed walks embedding", "walks" * config.walks.publish)
             add("embed", "graph walks", "seed embedding", "embeddings")
-        if asked & {"neighbors", "clusters"}:
+        clustered = "clusters" in asked or config.friends.method == "clusters"
+        if clustered or "neighbors" in asked:
             add("neighbors", "embed", "seed neighbors", "neighbors")
-        if "clusters" in asked:
+        if clustered:
             add("clusters", "neighbors", "clusters", "clusters")
         if "friends" in asked:
-            add("friends", "embed clusters", "seed friends neighbors clusters", "friends")
+            add("friends", "embed clusters", "seed friends walks embedding", "friends")
         if inputs.seeds:
             add("adsorb", "graph", "seed adsorption", "labels")
     if inputs.interactions:
