@@ -13,7 +13,7 @@ def loss(inputs, outputs, pairs, negatives):
     total = 0.0
     for own, positive in pairs:
         total += np.logaddexp(0, -inputs[own] @ outputs[positive])
-        total += np.logaddexp(0, outputs[negatives] @ inputs[own]).sum()
+        total += np.logaddexp(0, outputs[list(set(negatives) - {positive})] @ inputs[own]).sum()
     return total
 
 

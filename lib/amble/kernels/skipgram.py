@@ -95,7 +95,23 @@ def train(
         _score(inputs, outputs, now, coming, size, scores)
         for at in range(BATCH * _SLOT):
             scores[at] = np.float32(rate) * (targets[at] - _sigmoid(scores[at]))
+        _drop_repeats(now, scores)
         _update(inputs, outputs, now, coming, size, scores)
+
+
+@inlined
+def _drop_repeats(rows: np.ndarray, steps: np.ndarray) -> None:
+    """A negative counts once in a batch, and not for a pair whose output it is, as in word2vec.
+
+    A hub that fills its bucket would else take 50 stale steps at once, and overshoot to infinity.
+    """
+    for negative in range(NEGATIVES):
+        row, repeated = rows[2 * BATCH + negative], False
+        for earlier in range(negative):
+            repeated |= rows[2 * BATCH + earlier] == row
+        for pair in range(BATCH):
+            if repeated or rows[BATCH + pair] == row:
+                steps[pair * _SLOT + 1 + negative] = 0
 
 
 @inlined
