@@ -23,6 +23,10 @@ class InputError(AmbleError, ValueError):
     exit_code = 2
 
 
+class MissingInputError(InputError):
+    """An input that is not there, or not yet: a scheduler may wait for it."""
+
+
 class CheckError(AmbleError):
     """A quality check refused to publish."""
 

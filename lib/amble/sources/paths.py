@@ -9,7 +9,7 @@ from typing import Any
 from pyarrow import fs
 
 from amble.config.inputs import Source
-from amble.errors import InputError, redact
+from amble.errors import InputError, MissingInputError, redact
 from amble.storage.folder import Folder
 
 FILE_FORMATS = (None, "csv", "tsv", "json", "jsonl", "mtx", "adjlist", "parquet", "orc")
@@ -20,7 +20,7 @@ def locate(source: Source, date: datetime.date, spark_conf: Mapping[str, Any]) -
     """The files that a source's path stands for on `date`, as local paths or URIs.
 
     A table or query has none, and a format with its own layout, such as Delta, has its folder.
-    Raises `InputError` if the path, or one day of the window, is missing or empty.
+    Raises `MissingInputError` if the path, or one day of the window, is missing or empty.
     """
     files = []
     for day, path in dated_paths(source, date).items():
@@ -28,7 +28,7 @@ def locate(source: Source, date: datetime.date, spark_conf: Mapping[str, Any]) -
             files += _files(Folder.at(path, spark_conf), source.format)
         except InputError as error:
             window = f"day {day} of the {source.days}-day window: " if source.days > 1 else ""
-            raise InputError(redact(f"{window}{error}")) from None
+            raise type(error)(redact(f"{window}{error}")) from None
         except OSError as error:
             if not isinstance(error, PermissionError) and "ACCESS_DENIED" not in str(error):
                 raise
@@ -52,13 +52,13 @@ def literal(uri: str) -> str:
 def _files(place: Folder, format: str | None) -> list[str]:
     matches = _matches(place.system, place.path)
     if not matches:
-        raise InputError(f"{place} does not exist")
+        raise MissingInputError(f"{place} does not exist")
     prefix = str(place).removesuffix(place.path)
     if format not in FILE_FORMATS:
         return [prefix + match.path for match in matches]
     files = [file.path for match in matches for file in _inside(place.system, match) if file.size]
     if not files:
-        raise InputError(f"{place} is empty")
+        raise MissingInputError(f"{place} is empty")
     _refuse_table_formats(place, files[0])
     found = {e for file in files for e in re.findall(r"\.([a-z]+)(?:\.gz|\.bz2|\.zst)?$", file)}
     if format is None and len(endings := sorted(found - {"gz", "bz2", "zst"})) > 1:
