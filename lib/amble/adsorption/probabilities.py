@@ -46,7 +46,7 @@ def _shadow(shard: Shard, seeds: Sparse, weight: float, abandon: float) -> tuple
 
 def _entropy(shard: Shard, seeds: Sparse) -> tuple:
     """Talukdar et al. 2008: the more even a vertex's edges, the less it passes labels on."""
-    edges = transitions(shard.incoming)
+    edges = shard.incoming.normalised()
     shares = np.maximum(edges.weights, np.finfo(float).tiny)
     entropy = edges.reweighed(-shares * np.log(shares)).sums
     onward = np.log(2) / np.log(2 + np.exp(entropy)) * (edges.lengths > 0)
@@ -76,7 +76,3 @@ def _given(operator: Operator, settings: AdsorptionSettings, vertices: Rows | No
     if vertices is None:
         return operator.map(lambda shard: arrange(shard, np.empty(0, int), pa.table({})))
     return attach(operator, vertices.folder, vertices.files, arrange)
-
-
-def transitions(edges: Sparse) -> Sparse:
-    return edges.reweighed(edges.weights / edges.sums[edges.owners])

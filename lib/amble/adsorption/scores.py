@@ -49,7 +49,7 @@ class Scoring:
             tilt = self.background - self.background.mean()
             rows = rows.reweighed(rows.weights - received[rows.owners] * tilt[rows.columns])
             rows = rows.where(rows.weights > 0)
-        return rows.reweighed(rows.weights / rows.sums[rows.owners])
+        return rows.normalised()
 
     def _ranked(
         self, shard: Shard, rows: Sparse, keys: pa.Array, mass: np.ndarray, is_seed: np.ndarray

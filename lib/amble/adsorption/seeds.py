@@ -18,7 +18,7 @@ _EXAMPLES = 5
 
 @dataclass(frozen=True)
 class Seeds:
-    """`rows` has each seed's distribution over `labels`, which are in the order that breaks ties."""
+    """`rows` has each seed's distribution over `labels`, whose order breaks ties."""
 
     rows: Block
     labels: pa.Array
@@ -40,8 +40,7 @@ def place_seeds(operator: Operator, table: Rows) -> Seeds:
     def distributions(shard: Shard, seeds: pa.Table) -> Sparse:
         columns = pc.index_in(seeds["label"], labels).to_numpy()
         places, weights = seeds["place"].to_numpy(), np.array(seeds["weight"])
-        rows = from_entries(places, columns, weights, shard.size)
-        return rows.reweighed(rows.weights / rows.sums[rows.owners])
+        return from_entries(places, columns, weights, shard.size).normalised()
 
     return Seeds(
         operator.map(distributions, found),

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amble.adsorption.probabilities import transitions
 from amble.config.adsorption import AdsorptionSettings
 from amble.graph import Matrix, Operator, Shard
 from amble.kernels.sparse import Sparse
@@ -34,7 +33,7 @@ class Solution(NamedTuple):
 
 def adsorption(operator: Operator, seeds: Block, chances: Block, width: int) -> System:
     """L_v = inject(v)·Y_v + continue(v)·Σ (w_uv / Σ w_·v)·L_u."""
-    flow = operator.map(lambda shard, own: transitions(shard.incoming).scaled(own[1]), chances)
+    flow = operator.map(lambda shard, own: shard.incoming.normalised().scaled(own[1]), chances)
     injected = operator.map(lambda _, rows, own: rows.scaled(own[0]), seeds, chances)
     return System(injected, Matrix(operator, flow), width)
 
@@ -42,8 +41,9 @@ def adsorption(operator: Operator, seeds: Block, chances: Block, width: int) -> 
 def modified(
     operator: Operator, seeds: Block, chances: Block, width: int, settings: AdsorptionSettings
 ) -> System:
-    """Modified Adsorption (Talukdar, Crammer 2009), with S_vu = continue(v)·w_vu + continue(u)·w_uv.
+    """Modified Adsorption (Talukdar, Crammer 2009).
 
+    S_vu = continue(v)·w_vu + continue(u)·w_uv, and
     L_v = (μ₁·inject·Y_v + μ₂·Σ S_vu·L_u) / (μ₁·inject + μ₂·Σ S_vu + μ₃).
     """
     own_weight, neighbour_weight, dummy_weight = settings.mu

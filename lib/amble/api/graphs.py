@@ -8,6 +8,7 @@ from amble.api.plan import Need, Plan, announce
 from amble.config import Settings
 from amble.graph import Graph, Operator
 from amble.graph.building import Rows, build
+from amble.graph.frames import filtered
 from amble.graph.hubs import without_hubs
 from amble.sources import Snapshot
 from amble.tasks import Cluster, Worker
@@ -46,13 +47,11 @@ def build_graph(
 
     graph = cluster.run(program, plan.shards)
     if options.min_core or options.largest_component:
-        from amble.graph.frames import filtered
-
         graph = filtered(cluster, graph, options, plan.shards)
     counts = (
-        f"{count:,} {name.replace('_', ' ')}" for name, count in graph.counts.items() if count
+        f"{name.replace('_', ' ')} {count:,}" for name, count in graph.counts.items() if count
     )
-    log.info("graph: %s", ", ".join(counts))
+    log.info("graph: %s", "; ".join(counts))
     if graph.dropped_hubs:
         log.warning("graph.max_degree dropped vertices such as %s", ", ".join(graph.dropped_hubs))
     return graph, plan

@@ -2,7 +2,7 @@
 
 import typer
 
-from amble.cli import evaluate, example, runs
+from amble.cli import evaluate, example, plan, runs
 from amble.cli.exits import explained
 
 app = typer.Typer(
@@ -18,6 +18,8 @@ for command in (
     runs.label,
     runs.recommend,
     runs.friends,
+    runs.infer,
+    plan.plan,
     evaluate.evaluate,
     example.init,
 ):

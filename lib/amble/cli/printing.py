@@ -8,9 +8,12 @@ _LISTED = 3
 
 def print_rows(rows: Sequence[Mapping[str, Any]]) -> None:
     """Aligned columns under their names."""
-    if not rows:
-        return
-    lines = [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
+    if rows:
+        print_columns([list(rows[0]), *(list(row.values()) for row in rows)])
+
+
+def print_columns(rows: Sequence[Sequence[Any]]) -> None:
+    lines = [list(map(_cell, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  " + "  ".join(map(str.ljust, line, widths)).rstrip())
@@ -19,6 +22,8 @@ def print_rows(rows: Sequence[Mapping[str, Any]]) -> None:
 def _cell(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join([*map(_cell, value[:_LISTED]), *['...'] * (len(value) > _LISTED)])}]"
+    if isinstance(value, dict):
+        return ", ".join(f"{_cell(key)}: {_cell(item)}" for key, item in value.items())
     if isinstance(value, float):
         return f"{value:.4g}"
     text = "null" if value is None else str(value)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from amble.cli.options import ConfigFile, Date, Edges, Force, Out, Overrides
+from amble.cli.options import ConfigFile, Date, Edges, Force, Out, Overrides, Published
 
 if TYPE_CHECKING:
     from amble.config import Config
@@ -58,6 +58,23 @@ def friends(
 ) -> None:
     """Rank likely friends for every vertex."""
     _run({"input": {"edges": edges}, "output": out, "friends": {}}, date, force, overrides)
+
+
+def infer(
+    published: Published,
+    edges: Edges,
+    out: Out,
+    date: Date = None,
+    force: Force = False,
+    overrides: Overrides = None,
+) -> None:
+    """Make vectors for new vertices, from their edges and the published vectors."""
+    _run(
+        {"input": {"edges": edges}, "output": out, "infer": {"source": published}},
+        date,
+        force,
+        overrides,
+    )
 
 
 def _run(source: Any, date: str | None, force: bool, overrides: list[str] | None) -> None:

@@ -13,6 +13,12 @@ Method = Literal[
 WALKING_METHODS = ("deepwalk", "node2vec", "dp-walker", "auto")
 
 
+class InferSettings(Section):
+    """Vectors for new vertices from a published table, in place of training."""
+
+    source: str = Field(description="The output folder that holds the trained vectors.")
+
+
 class EmbeddingSettings(Section):
     """The embedding method and its training."""
 

@@ -14,6 +14,7 @@ from amble.errors import InputError
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 16
 MAX_VALUES = 20_000
+_TEXT_KEYS = ("path", "sql", "separator", "decimal", "date_format", "output")  # Never YAML.
 
 
 def load(
@@ -112,7 +113,7 @@ def _assign(values: dict[str, Any], override: str) -> None:
             raise InputError(f"--set {key}: {'.'.join(parents[: depth + 1])} has no keys to set")
         values[name] = child
         values = child
-    literal = key.startswith("spark.conf.") or last in ("path", "sql", "separator", "output")
+    literal = key.startswith("spark.conf.") or last in _TEXT_KEYS
     values[last] = text if literal else _parse(text, f"--set {key}")
 
 
@@ -128,8 +129,9 @@ def _anchor(values: dict[str, Any], folder: Path) -> None:
 def _places(values: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
     """Every (container, key) at which a path may stand."""
     yield from ((values, key) for key in ("output", "work") if key in values)
-    if isinstance(spark := values.get("spark"), dict) and "graphframes_jar" in spark:
-        yield spark, "graphframes_jar"
+    for name, key in (("spark", "graphframes_jar"), ("infer", "source")):
+        if isinstance(section := values.get(name), dict) and key in section:
+            yield section, key
     inputs = values.get("input")
     if not isinstance(inputs, dict):
         return

@@ -7,7 +7,7 @@ from pydantic import ByteSize, Field, model_validator
 from amble.config.adsorption import AdsorptionSettings
 from amble.config.airflow import AirflowSettings
 from amble.config.checks import CheckSettings
-from amble.config.embedding import EmbeddingSettings
+from amble.config.embedding import EmbeddingSettings, InferSettings
 from amble.config.evaluate import EvaluateSettings
 from amble.config.friends import ClusterSettings, FriendSettings, NeighborSettings
 from amble.config.graph import GraphSettings, WalkSettings
@@ -65,6 +65,7 @@ class Config(Settings):
     work: str | None = Field(
         None, description="Shared storage for work files; by default, `_amble/work` in the output."
     )
+    infer: InferSettings | None = Field(None, description="What `amble infer` sets.")
     keep_dates: int | None = Field(
         None, ge=1, description="After publishing, delete all but this many complete dates."
     )
@@ -76,4 +77,6 @@ class Config(Settings):
     def _has_input(self) -> Self:
         if not self.input.edges and (self.input.seeds or not self.input.interactions):
             raise ValueError("input.edges is missing")
+        if self.infer and self.infer.source.rstrip("/") == self.output.rstrip("/"):
+            raise ValueError("inferred vectors need an output folder of their own")
         return self

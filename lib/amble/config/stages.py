@@ -25,7 +25,10 @@ def stages(config: Config) -> dict[str, Stage]:
         planned[name] = Stage(name, before, tuple(sections.split()), tuple(tables.split()))
 
     add("read", "", "input", "rejects" if inputs.bad_rows == "skip" else "")
-    if inputs.edges:
+    if config.infer:
+        add("graph", "read", "graph")
+        add("infer", "graph", "infer", "embeddings")
+    elif inputs.edges:
         add("graph", "read", "graph")
         wants_vectors = asked & {"embedding", "walks", "neighbors", "clusters", "friends"}
         if wants_vectors or not inputs.seeds:

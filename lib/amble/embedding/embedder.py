@@ -1,23 +1,20 @@
 """From a graph to the `embeddings` table, by any method."""
 
 import hashlib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from amble.config import Settings
+from amble.embedding.inference import CORRECTION, learn_correction
 from amble.embedding.method import Training, method
+from amble.embedding.rows import embedding_rows, model_rows
 from amble.embedding.space import Stored, align
 from amble.graph import Operator, Reported, Shard
 from amble.tasks import Block, Parquet
-from amble.tasks.parquet import to_lists
 from amble.walks import Corpus
-
-_VALUES_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -62,11 +59,17 @@ def embed(
     vectors = operator.map(partial(_finish, rotation=rotation), fit.vectors, keep=True)
     digest, health = _summarise(vectors.reports)
     facts = {"space": digest} | facts | health
-    table = operator.write(partial(_table, space=facts["space"]), vectors)
-    model = operator.write(_model_table, fit.model) if fit.model and with_model else None
-    if fit.model:
+    space = facts["space"]
+    table = operator.write(
+        lambda shard, rows: embedding_rows(shard, rows, shard.isolated, "trained", space), vectors
+    )
+    model, files = None, fit.files(rotation)
+    if with_model:
+        files = files | {CORRECTION: learn_correction(operator, vectors)}
+    if with_model and fit.model:
+        model = operator.write(model_rows, fit.model)
         facts["model_width"] = operator.collect(lambda _, rows: rows.shape[1], fit.model)[0]
-    return Embedding(Block(vectors.cuts, vectors.parts), table, model, fit.files(rotation), facts)
+    return Embedding(Block(vectors.cuts, vectors.parts), table, model, files, facts)
 
 
 def _is_warm(_: Shard, parent: tuple) -> int:
@@ -95,23 +98,3 @@ def _summarise(reports: tuple[tuple[int, np.ndarray], ...]) -> tuple[str, dict[s
         "mean_length": float(lengths / count) if finite else 0.0,
         "spread": float(1 - np.dot(total, total) / count / squares) if finite and squares else 0.0,
     }
-
-
-def _table(shard: Shard, vectors: np.ndarray, space: str) -> Iterator[pa.Table]:
-    statuses = pa.array(["trained", "isolated"]).take(shard.isolated.astype(np.int8))
-    for span, ids, types in _batches(shard, vectors):
-        columns = {"embedding": to_lists(vectors[span]), "status": statuses[span]}
-        yield pa.table({"id": ids, **columns, "space": pa.repeat(space, len(ids)), **types})
-
-
-def _model_table(shard: Shard, model: np.ndarray) -> Iterator[pa.Table]:
-    linked = ~shard.isolated
-    for span, ids, types in _batches(shard, model):
-        yield pa.table({"id": ids, "model": to_lists(model[span]), **types}).filter(linked[span])
-
-
-def _batches(shard: Shard, rows: np.ndarray) -> Iterator[tuple[slice, pa.Array, dict]]:
-    keys, naming, step = shard.keys, shard.graph.identity, _VALUES_AT_ONCE // rows.shape[1]
-    for start in range(0, shard.size, step):
-        span = slice(start, start + step)
-        yield span, naming.ids(keys[span]), naming.types(keys[span])

@@ -6,16 +6,13 @@ from amble.graph import Matrix, Operator, Reported, Shard
 from amble.graph.matrix import product
 from amble.graph.views import undirected
 from amble.kernels.sparse import Sparse
-from amble.tasks import Block
+from amble.tasks import Block, Worker
 
 MAX_HOPS = 8
 
 
 def place(operator: Operator, vectors: Block) -> Block:
-    """Extend a block of (known, rows) hop by hop. Rows that are not known hold zeros.
-
-    A new row is the weighted mean of the known neighbours' rows, stretched to their mean length.
-    """
+    """Extend a block of (known, rows) hop by hop. Rows that are not known hold zeros."""
     matrix = Matrix(operator, operator.map(undirected))
     for _ in range(MAX_HOPS):
         vectors = matrix.gather(_hop, vectors, vectors)
@@ -30,11 +27,20 @@ def _hop(shard: Shard, edges: Sparse, around: tuple, own: tuple) -> Reported:
     new = np.flatnonzero(edges.lengths)
     if not len(new):
         return Reported(own, 0)
-    edges = edges.take(new)
-    edges = edges.scaled(1 / edges.sums)
-    means = product(shard.worker, edges, around[1])
-    lengths = product(shard.worker, edges, np.linalg.norm(around[1], axis=1))
     known, rows = known.copy(), rows.copy()
-    known[new] = True
-    rows[new] = means * (lengths / np.maximum(np.linalg.norm(means, axis=1), 1e-30))[:, None]
+    known[new], rows[new] = True, neighbour_means(shard.worker, edges.take(new), around[1])
     return Reported((known, rows), len(new))
+
+
+def neighbour_means(worker: Worker, edges: Sparse, rows: np.ndarray) -> np.ndarray:
+    """The weighted mean of the neighbours' rows, stretched to their mean length."""
+    edges = edges.normalised()
+    lengths = product(worker, edges, np.linalg.norm(rows, axis=1))
+    return stretched(product(worker, edges, rows), lengths)
+
+
+def stretched(rows: np.ndarray, lengths: np.ndarray | float) -> np.ndarray:
+    """Scale each row, in place, to its length. A zero row stays as it is."""
+    own = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    rows *= (lengths / np.where(own > 0, own, 1))[:, None]
+    return rows

@@ -35,7 +35,7 @@ class Stored:
             )
             return vectors.any(axis=1), vectors
 
-        return attach(operator, self.folder, self.files, arrange)
+        return attach(operator, self.folder, self.files, arrange, known_only=True)
 
 
 class Alignment(NamedTuple):

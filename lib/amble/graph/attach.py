@@ -21,13 +21,16 @@ def attach(
     files: Sequence[str],
     arrange: Callable[[Shard, np.ndarray, pa.Table], Any],
     column: str = "id",
+    known_only: bool = False,
     keep: bool = False,
 ) -> Block:
     """A block from `arrange(shard, places, table)`, given each shard's rows of the Parquet files.
 
     `places` has the shard's row for the vertex that `column` names, or -1 for an unknown one.
-    The table gains that vertex's `key`.
+    The table gains that vertex's `key`. With `known_only`, one shard drops the rows of unknown
+    vertices as it reads, so that a small graph can look into a large table.
     """
+    known = operator.graph.vertices if known_only and operator.shards == 1 else None
     naming, first_hashes = operator.graph.identity, operator.first_hashes
 
     def route(worker: Worker, name: str) -> Iterable[list[Ref]]:
@@ -35,6 +38,8 @@ def attach(
             keys = naming.keys(batch, column)
             owners = np.searchsorted(first_hashes, identity.hashes(keys), side="right") - 1
             table = batch.replace_schema_metadata().append_column("key", keys)
+            if known:
+                table = table.filter(pc.is_in(keys, known.rows(worker, 0, known.cuts[-1])["key"]))
             yield worker.put_all(split(table, owners, len(first_hashes)))
 
     def match(shard: Shard, parcels: list[pa.Table]) -> Any:

@@ -38,6 +38,10 @@ class Sparse(NamedTuple):
         """Each row times its factor."""
         return self.reweighed(self.weights * np.repeat(factors, self.lengths))
 
+    def normalised(self) -> "Sparse":
+        """Each row divided by its sum."""
+        return self.reweighed(self.weights / np.repeat(self.sums, self.lengths))
+
     def where(self, kept: np.ndarray) -> "Sparse":
         """Only the entries that are marked."""
         return Sparse(offsets_of(kept)[self.offsets], self.columns[kept], self.weights[kept])

@@ -1,1 +1,1 @@
-"""A run: stages that read tables, call `api` and leave their results; then checks and publishing."""
+"""A run: stages that call `api` and leave their results, then checks and publishing."""

@@ -16,7 +16,7 @@ def failures(
     before: Callable[[str], Facts],
 ) -> Iterator[str]:
     """A sentence for each failed check. `before(stage)` gives the parent's facts, if any."""
-    if "graph" in facts:
+    if "graph" in facts and "infer" not in facts:  # New vertices come in any number.
         for name in ("vertices", "edges"):
             yield from _count(settings, name, facts["graph"][name], before("graph").get(name))
     if "recommend" in facts:
@@ -52,7 +52,7 @@ def _vectors(settings: CheckSettings, facts: Facts) -> Iterator[str]:
     elif (
         settings.min_spread and facts["spread"] < settings.min_spread and facts["linked"] >= _SMALL
     ):
-        yield f"the vectors have collapsed: their spread is {facts['spread']:.2g} (checks.min_spread)"
+        yield f"the vectors collapsed to a spread of {facts['spread']:.2g} (checks.min_spread)"
     if not (base := facts["aligned_to"]):
         return
     if facts["space"] != base["space"]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from amble.errors import CheckError, redact_values
+from amble.errors import CheckError, InputError, redact_values
 from amble.pipeline import checks, swapping
 from amble.pipeline.run import Record, Run
 from amble.storage.output import Manifest
@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 # on one date therefore keep both, while a new embedding takes the old one's neighbours with it.
 _BRANCHES = {
     "embed": ("graph", "walks", "embed", "neighbors", "clusters", "friends", "evaluate"),
+    "infer": ("graph", "infer"),
     "adsorb": ("graph", "adsorb"),
     "recommend": ("recommend",),
 }
@@ -119,6 +120,10 @@ def _standing(run: Run, records: dict[str, Record]) -> tuple[Manifest, list[str]
             conflicts.append(
                 f"this date's results of {root} are from another graph and would be deleted"
             )
+    if {"embed", "infer"} <= {*others, *records}:
+        raise InputError(
+            f"{run.output.root} cannot hold both trained and inferred vectors on one date"
+        )
     names = {name for root in others for name in _BRANCHES[root]} - set(records)
     tables = {name: table for name, table in old["tables"].items() if table["stage"] in names}
     if not all(

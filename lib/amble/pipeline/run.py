@@ -57,6 +57,7 @@ class Run(contextlib.ExitStack):
         if config.work:  # Several pipelines may share it.
             work = Folder.at(config.work, self.conf) / f"amble-{digest(config.output)}"
         self.work = work / f"dt={date}"
+        self.leases = self.output.own / "leases"
         self._records: dict[str, Record] = {}
         self._leases: dict[str, Callable[[], None]] = {}
 
@@ -66,7 +67,7 @@ class Run(contextlib.ExitStack):
             confirm()
         if wanted := [name for name in names if name not in self._leases]:
             files = [f"{self.date}-{name}" for name in wanted]
-            held = leased(self.output.own / "leases", files, f"{self.date} in {self.output.root}")
+            held = leased(self.leases, files, f"{self.date} in {self.output.root}")
             self._leases |= dict.fromkeys(wanted, self.enter_context(held))
 
     def earlier(self, stage: str) -> Manifest | None:

@@ -15,11 +15,12 @@ from pyspark.sql import SparkSession
 
 from amble.config import Config
 from amble.errors import AmbleError, InputError, redact
+from amble.graph.frames import package
 
 log = logging.getLogger(__name__)
 
-_QUIET = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
-_LOCAL = {
+QUIET = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
+LOCAL = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.memory": "2g",
@@ -36,6 +37,15 @@ def is_provided() -> bool:
 def properties(config: Config) -> dict[str, str]:
     conf = config.spark.conf.items()
     return {key: str(value).lower() if isinstance(value, bool) else value for key, value in conf}
+
+
+def jars(config: Config) -> dict[str, str]:
+    """The properties that bring GraphFrames, for a pipeline that needs it."""
+    if not (config.graph.min_core or config.graph.largest_component):
+        return {}
+    if config.spark.graphframes_jar:
+        return {"spark.jars": config.spark.graphframes_jar}
+    return {"spark.jars.packages": package()}
 
 
 @contextlib.contextmanager
@@ -65,13 +75,16 @@ def _started(config: Config, spark_log: IO[str]) -> SparkSession:
     home = os.environ.get("JAVA_HOME")
     if not shutil.which("java", path=str(Path(home, "bin")) if home else None):
         raise InputError("amble needs Java 17 or 21: install one, such as openjdk-17-jre-headless")
-    conf = {"spark.master": config.spark.master, "spark.app.name": "amble", **_QUIET}
+    conf = {"spark.master": config.spark.master, "spark.app.name": "amble", **QUIET}
     if config.spark.master.startswith("local"):
-        conf |= _LOCAL
+        conf |= LOCAL
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    conf |= properties(config)
+    for key, jar in jars(config).items():
+        conf[key] = ",".join(filter(None, [conf.get(key), jar]))
     with _streams_to(spark_log):
-        return SparkSession.builder.config(map={**conf, **properties(config)}).getOrCreate()
+        return SparkSession.builder.config(map={**conf}).getOrCreate()
 
 
 @contextlib.contextmanager

@@ -39,7 +39,7 @@ def _locked(path: Path, taken: AmbleError) -> Iterator[None]:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if not os.path.samestat(os.fstat(file.fileno()), path.stat()):
-                raise taken  # Its holder unlinked it just now, and a third run may have the new one.
+                raise taken  # It was just unlinked, and a third run may hold the new one.
         except (BlockingIOError, FileNotFoundError):
             raise taken from None
         try:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from py4j.protocol import Py4JJavaError
+
 from amble.errors import AmbleError
 from amble.tasks.progress import Relay
 from amble.tasks.resources import Resources
@@ -31,7 +33,11 @@ class Cluster(Worker):
         threads = max(1, self.resources.cores // len(items))
         worker = Worker(self.root, self.area, self.scratch, threads)
         tasks = self.spark.sparkContext.parallelize(items, len(items))
-        results = tasks.map(partial(_attempt, work, worker)).collect()
+        try:
+            results = tasks.map(partial(_attempt, work, worker)).collect()
+        except Py4JJavaError as error:
+            cause = str(error.java_exception.getMessage()).partition("\n\tat ")[0]
+            raise AmbleError(f"a Spark task failed. {cause.strip()}") from None
         for result in results:
             if isinstance(result, AmbleError):
                 raise result

@@ -4,6 +4,7 @@ import numpy as np
 
 from amble.config import Settings
 from amble.embedding.method import Fit, Training
+from amble.embedding.placing import stretched
 from amble.embedding.skipgram import native, warm, with_gensim
 from amble.embedding.skipgram.lesson import Lesson
 from amble.graph import Operator, Shard, Size
@@ -32,7 +33,7 @@ def fit(operator: Operator, training: Training) -> Fit:
     trained = trainer.train(operator, Lesson(settings, corpus, start, shares))
     del start
     return Fit(
-        vectors=operator.map(lambda _, sides: _stretched(sides[0] + sides[1]), trained),
+        vectors=operator.map(lambda _, sides: stretched(sides[0] + sides[1], LENGTH), trained),
         model=operator.map(lambda _, sides, sketch: np.hstack([*sides, sketch]), trained, sketches),
         history={"warm_start": shares is not None},
     )
@@ -48,9 +49,3 @@ def memory(size: Size, settings: Settings) -> int:
 
 def one_process(settings: Settings) -> bool:
     return settings.embedding.trainer == "gensim"
-
-
-def _stretched(vectors: np.ndarray) -> np.ndarray:
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    vectors *= (LENGTH / np.maximum(lengths, np.float32(1e-30)))[:, None]
-    return vectors

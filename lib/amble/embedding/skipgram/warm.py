@@ -19,8 +19,7 @@ def sketches(operator: Operator) -> Block:
     """
 
     def normalised(shard: Shard) -> Sparse:
-        edges = undirected(shard)
-        edges = edges.reweighed(edges.weights / edges.sums[edges.owners])
+        edges = undirected(shard).normalised()
         norms = np.sqrt(edges.reweighed(edges.weights**2).sums * SKETCH)
         return edges.reweighed(edges.weights / norms[edges.owners])
 

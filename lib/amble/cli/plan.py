@@ -1,0 +1,50 @@
+"""`amble plan`."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from amble.cli.options import Date, Overrides
+from amble.cli.printing import print_columns
+
+
+def plan(
+    source: Annotated[str, Argument(metavar="CONFIG|EDGES", help="A pipeline file, or edges.")],
+    seeds: Annotated[str | None, Option(metavar="FILE", help="With EDGES: plan labels.")] = None,
+    date: Date = None,
+    overrides: Overrides = None,
+) -> None:
+    """Say what a run would read and what it would cost, without training or writing."""
+    from amble.config import load
+
+    inputs = {"edges": source} | ({"seeds": seeds} if seeds else {})
+    is_config = source.lower().endswith((".yaml", ".yml"))
+    config = load(source if is_config else {"input": inputs, "output": "out"}, overrides or ())
+
+    from amble.api.plan import size
+    from amble.pipeline.forecast import forecast
+
+    found = forecast(config, date)
+    for name, facts in found.inputs.items():
+        _section(f"Input: {name}", facts)
+    _section("Graph", found.graph)
+    _section(
+        "Stages",
+        {
+            stage: plan
+            if isinstance(plan, str)
+            else f"{plan.name}, shards {plan.shards}, {size(plan.memory)} a process"
+            for stage, plan in found.plans.items()
+        },
+    )
+    _section(
+        "Estimates", {"peak memory in local mode": size(found.memory), "disk": size(found.disk)}
+    )
+    _section("Settings that fit on a cluster", found.spark)
+
+
+def _section(title: str, facts: Mapping[str, Any]) -> None:
+    if facts:
+        print(f"\n{title}")
+        print_columns([[name.replace("_", " "), value] for name, value in facts.items()])

@@ -1,0 +1,59 @@
+"""Vectors for vertices that came after the training, from their neighbours' vectors.
+
+A mean of neighbours leans toward the hubs and looks unlike a trained vector. So each run also
+fits the linear map from that mean to a vertex's own vector, and inference applies it.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from amble.embedding.placing import neighbour_means, place, stretched
+from amble.embedding.rows import embedding_rows
+from amble.embedding.space import Stored
+from amble.errors import InputError
+from amble.graph import Matrix, Operator, Reported, Shard
+from amble.graph.views import undirected
+from amble.kernels.sparse import Sparse
+from amble.tasks import Block, Parquet
+from amble.tasks.parquet import to_lists, to_matrix
+
+CORRECTION = "inference.parquet"
+_SAMPLE = 200  # Vertices per dimension, which is plenty for a linear map.
+_PRIOR = 0.1  # The pull toward the plain mean, as so many vertices along every direction.
+
+
+def learn_correction(operator: Operator, vectors: Block) -> str:
+    """Fit the map by ridge regression, and return the name of its file."""
+
+    def moments(shard: Shard, edges: Sparse, around: np.ndarray, own: np.ndarray) -> Reported:
+        share = _SAMPLE * own.shape[1] / shard.graph.size.vertices
+        rows = np.flatnonzero(shard.uniform(0, "inference", 1)[:, 0] < share)
+        means = neighbour_means(shard.worker, edges.take(rows), around).astype(float)
+        return Reported(None, (means.T @ means, means.T @ own[rows], len(rows)))
+
+    found = Matrix(operator, operator.map(undirected)).gather(moments, vectors, vectors)
+    squares, products, count = (np.nan_to_num(sum(of)) for of in zip(*found.reports, strict=True))
+    prior = np.eye(len(squares)) * (_PRIOR * np.trace(squares) / max(count, 1) or 1)
+    correction = np.linalg.solve(squares + prior, products + prior).astype(np.float32)
+    return Parquet.write(operator.worker, [pa.table({"row": to_lists(correction)})]).files[0]
+
+
+def infer(operator: Operator, published: Stored, correction_file: str, space: str) -> Parquet:
+    """The `embeddings` rows of the vertices that have no vector in `published`."""
+    old = published.attach(operator)
+    if not operator.sum(lambda _, old: int(old[0].sum()), old):
+        raise InputError("none of these edges touches a vertex that has a published vector")
+    rows = pq.read_table(published.folder.open(correction_file))["row"]
+    correction = to_matrix(rows, published.width)
+
+    def new_rows(shard: Shard, old: tuple, placed: tuple) -> Iterator[pa.Table]:
+        reached, means = placed
+        vectors, first = stretched(means @ correction, np.linalg.norm(means, axis=1)), 0
+        for batch in embedding_rows(shard, vectors, ~reached, "inferred", space):
+            yield batch.filter(~old[0][first : first + len(batch)])
+            first += len(batch)
+
+    return operator.write(new_rows, old, place(operator, old))

@@ -1,0 +1,96 @@
+"""The k-core and the largest component, from GraphFrames."""
+
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyspark
+from py4j.protocol import Py4JError
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from amble.config.graph import GraphSettings
+from amble.errors import InputError
+from amble.graph.graph import Graph
+from amble.graph.operator import Operator, Shard
+from amble.graph.subgraph import subgraph
+from amble.graph.views import simple
+from amble.tasks import Cluster, Parquet, Worker, concatenate
+from amble.tasks.blocks import split
+from amble.tasks.parquet import batches
+
+
+def package() -> str:
+    """The Maven coordinates of the jar that matches pyspark and graphframes-py."""
+    build = "spark3_2.12" if pyspark.__version__.startswith("3.") else "spark4_2.13"
+    return f"io.graphframes:graphframes-{build}:{version('graphframes-py')}"
+
+
+def filtered(cluster: Cluster, graph: Graph, settings: GraphSettings, shards: int) -> Graph:
+    """The k-core first, since taking it can split a component. Both ignore direction."""
+    if settings.min_core:
+        cores = _graph_frame(cluster, graph, shards).k_core(use_local_checkpoints=True)
+        kept = cores.where(F.col("kcore") >= settings.min_core)
+        graph = _only(cluster, graph, shards, kept, "min_core")
+        cores.unpersist()
+    if settings.largest_component:
+        found = _graph_frame(cluster, graph, shards).connectedComponents(
+            algorithm="two_phase", broadcastThreshold=-1, use_local_checkpoints=True
+        )
+        sizes = found.groupBy("component").agg(
+            F.count("id").alias("size"), F.min("id").alias("first")
+        )
+        largest = sizes.orderBy(F.desc("size"), "first").take(1)[0]["component"]
+        kept = found.where(F.col("component") == largest)
+        graph = _only(cluster, graph, shards, kept, "largest_component")
+        found.unpersist()
+    return graph
+
+
+def _graph_frame(cluster: Cluster, graph: Graph, shards: int) -> Any:
+    """Vertices by number, and each linked pair once."""
+    from graphframes import GraphFrame
+
+    def pairs(shard: Shard) -> Iterator[pa.Table]:
+        edges = simple(shard)
+        starts, ends = edges.owners + np.int64(shard.start), edges.columns.astype(np.int64)
+        yield pa.table({"src": starts, "dst": ends}).filter(starts < ends)
+
+    edges = cluster.run(lambda worker: Operator(worker, graph, shards).write(pairs), shards)
+    spark = cluster.spark.newSession()  # The caller's settings stay as they were.
+    spark.conf.set(
+        "spark.sql.shuffle.partitions", max(shards, spark.sparkContext.defaultParallelism)
+    )
+    frame = spark.read.parquet(*((cluster.root / name).pattern for name in edges.files))
+    try:
+        return GraphFrame(spark.range(graph.size.vertices), frame)
+    except Py4JError:
+        raise InputError(
+            "graph.min_core and graph.largest_component need GraphFrames in the Spark session: "
+            f"start it with --packages {package()}"
+        ) from None
+
+
+def _only(cluster: Cluster, graph: Graph, shards: int, kept: DataFrame, reason: str) -> Graph:
+    files = Parquet.save(cluster, kept.select("id")).files
+
+    def program(worker: Worker) -> Graph:
+        operator = Operator(worker, graph, shards)
+        cuts = operator.cuts
+
+        def route(worker: Worker, name: str) -> list:
+            numbers = concatenate(list(batches(worker.root, name)))["id"].to_numpy()
+            owners = np.searchsorted(cuts, numbers, side="right") - 1
+            return worker.put_all(split(numbers, owners, len(cuts) - 1))
+
+        marked = operator.receive(
+            worker.map(route, files),
+            lambda shard, parcels: np.isin(
+                np.arange(shard.start, shard.stop), concatenate(parcels)
+            ),
+        )
+        return subgraph(operator, marked, reason)
+
+    return cluster.run(program, shards)

@@ -1,0 +1,44 @@
+"""Make vectors for new vertices, from those that another pipeline published."""
+
+from amble.api.plan import Need, announce
+from amble.embedding.inference import CORRECTION, infer
+from amble.embedding.space import Stored
+from amble.errors import InputError
+from amble.graph import Operator
+from amble.pipeline.outcome import Outcome
+from amble.pipeline.run import Run
+from amble.storage.output import Manifest, Output
+from amble.tasks import Cluster
+
+
+def run(run: Run, cluster: Cluster) -> Outcome:
+    graph, (source, manifest) = run.product("graph"), _published(run)
+    trained = manifest["stages"]["embed"]
+    space, width = trained["facts"]["space"], trained["facts"]["dimensions"]
+    vectors = Stored(source.root, manifest["tables"]["embeddings"]["files"], "embedding", width)
+    whole = 20 * width * graph.size.vertices + 60 * graph.size.edges
+    need = Need("infer", whole, whole + 4 * width * graph.size.edges)
+    plan = announce(need, run.config, run.resources)
+    table = cluster.run(
+        lambda worker: infer(
+            Operator(worker, graph, plan.shards), vectors, trained["files"][CORRECTION], space
+        ),
+        plan.shards,
+    )
+    facts = {"space": space, "source": {"date": manifest["date"], "run": manifest["run"]}}
+    return Outcome(tables={"embeddings": table}, facts=facts, plan=plan)
+
+
+def depends(run: Run) -> str:
+    return _published(run)[1]["run"]
+
+
+def _published(run: Run) -> tuple[Output, Manifest]:
+    """The latest trained vectors that are no later than the run."""
+    assert run.config.infer
+    source = Output.at(run.config.infer.source, run.conf)
+    dates = [date for date in source.dates() if date <= str(run.date)]
+    for manifest in source.complete(dates[::-1]):
+        if "embed" in manifest["stages"]:
+            return source, manifest
+    raise InputError(f"{source.root} has no trained vectors of {run.date} or earlier")
