@@ -1,0 +1,1 @@
+"""amble's DAGs and operators. Whatever is heavy is imported only once a task runs."""

@@ -1,0 +1,62 @@
+"""The sensors that start a DAG run."""
+
+from pathlib import Path
+from typing import Any
+
+from airflow.sdk import BaseSensorOperator, Context, PokeReturnValue
+
+from amble.config.inputs import Source
+from amble.errors import MissingInputError
+from amble_airflow.request import Request, final_if_mistaken
+
+
+class WaitForTurn(BaseSensorOperator):
+    """Keeps a backfill in date order, as each date starts from the one before it.
+
+    A backfill ignores the DAG's `max_active_runs`, and `depends_on_past` would let one failed
+    night stop all later ones.
+    """
+
+    def poke(self, context: Context) -> bool:
+        if context["dag_run"].run_type != "backfill":
+            return True
+        if earlier := context["ti"].get_previous_dagrun(state="running"):
+            self.log.info("Waiting for the run %s", earlier.run_id)
+        return earlier is None
+
+
+class WaitForInput(BaseSensorOperator):
+    """Waits until every input file of the date is there. Its XCom is that date."""
+
+    def __init__(self, *, file: Path, **options: Any) -> None:
+        super().__init__(**options)
+        self.file = file
+
+    def poke(self, context: Context) -> PokeReturnValue:
+        with final_if_mistaken():
+            request = Request.of(self.file, context)
+            try:
+                _find_marker(request)
+                _find_inputs(request)
+            except MissingInputError as error:
+                self.log.info("Waiting for the input of %s: %s", request.date, error)
+                return PokeReturnValue(False)
+        return PokeReturnValue(True, str(request.date))
+
+
+def _find_marker(request: Request) -> None:
+    from amble.storage import Folder
+
+    if marker := request.config.airflow.marker:
+        path = marker if ":/" in marker else str(request.file.parent / marker)
+        folder, _, name = path.replace("{date}", str(request.date)).rpartition("/")
+        if not Folder.at(folder, request.spark_properties()).exists(name):
+            raise MissingInputError(f"{folder}/{name} does not exist")
+
+
+def _find_inputs(request: Request) -> None:
+    from amble.sources import locate
+
+    inputs = request.config.input
+    for source in [*inputs.edges, *(value for _, value in inputs if isinstance(value, Source))]:
+        locate(source, request.date, request.spark_properties())

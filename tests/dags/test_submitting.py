@@ -1,0 +1,139 @@
+import json
+import math
+
+import pytest
+import yaml
+
+from amble.config import load
+
+pytestmark = pytest.mark.slow
+
+
+def failure(submit, task, **ending):
+    """Whether Airflow would try again, and the message."""
+    from airflow.sdk.exceptions import AirflowException, AirflowFailException
+
+    with pytest.raises(AirflowException) as caught:
+        submit(task, **ending)
+    return caught.type is not AirflowFailException, str(caught.value)
+
+
+@pytest.fixture
+def connect(monkeypatch):
+    def connect(host, **extra):
+        connection = {"conn_type": "spark", "host": host, "extra": extra}
+        monkeypatch.setenv("AIRFLOW_CONN_CLUSTER", json.dumps(connection))
+
+    return connect
+
+
+def test_a_manual_run_passes_on_its_date_and_overrides(build, submit, context, tmp_path):
+    context["params"] = {"date": "2024-01-05", "set": ["seed=3", "walks.count=2"], "force": True}
+    call = submit(build().get_task("embed"))
+    assert call.job[0].endswith("jobs/embed.py")
+    assert call.job[1:] == [
+        str(tmp_path / "social.yaml"),
+        *("--set", "seed=3", "--set", "walks.count=2", "--date", "2024-01-05"),
+        *("--attempt", call.after["--attempt"], "--force"),
+    ]
+    assert call.after["--master"] == "local[*]"
+    assert call.conf["spark.driver.bindAddress"] == "127.0.0.1"
+
+
+def test_a_stage_that_an_override_removes_is_not_submitted(build, submit, context):
+    context["params"] = {"set": ["embedding.method=svd"]}
+    assert submit(build().get_task("walks")) is None
+
+
+@pytest.mark.parametrize("returns", [0, 1])
+@pytest.mark.parametrize(("code", "retried"), [(1, True), (2, False), (3, False)])
+def test_the_record_decides_on_a_retry(build, submit, context, returns, code, retried):
+    status = {"exit_code": code, "message": "the cause"}
+    task = build().get_task("publish")
+    assert failure(submit, task, status=status, returns=returns) == (retried, "the cause")
+    assert not context["outlet_events"]
+
+
+@pytest.mark.parametrize("earlier", [None, {"exit_code": 0}, {"exit_code": 3}])
+def test_a_missing_or_stale_record_is_retried(build, submit, earlier):
+    status = earlier and earlier | {"attempt": "an earlier one"}
+    retried, message = failure(submit, build().get_task("read"), status=status)
+    assert retried
+    assert "no status record" in message
+
+
+def test_a_finished_job_counts_although_spark_submit_failed(build, submit):
+    assert submit(build().get_task("read"), returns=1).xcom["date"] == "2024-03-09"
+
+
+def test_only_published_tables_fire_their_assets(build, submit, context, tmp_path):
+    task = build(input={"interactions": "seen.csv"}).get_task("publish")
+    rows = {"recommendations": 40, "metrics": 1}
+    call = submit(task, {"rows": rows, "metrics": {"recall": 0.5, "auc": math.nan}})
+    assert call.xcom == {"date": "2024-03-09", "rows": rows, "metrics": {"recall": 0.5}}
+    assert [asset.name for asset in task.outlets] == [f"amble_social.{table}" for table in rows]
+    assert context["outlet_events"][task.outlets[0]].extra == {
+        "date": "2024-03-09",
+        "path": str(tmp_path / "out/recommendations/dt=2024-03-09"),
+        "rows": 40,
+        "run": "r1",
+    }
+
+
+def test_resources_beat_the_profile_which_beats_the_file(build, submit, tmp_path):
+    (tmp_path / "big.conf").write_text(
+        "# x.a no\nspark.master  spark://127.0.0.1:1\n\nx.b = profile\nx.c profile\nx.d -a=1 -b\n"
+    )
+    dag = build(
+        spark={"conf": {"x.a": False, "x.b": "file", "x.c": "file"}},
+        airflow={"profile": "big.conf", "resources": {"embed": {"x.c": 8}}},
+    )
+    for job, last in [("embed", "8"), ("graph", "profile")]:
+        call = submit(dag.get_task(job))
+        assert [call.conf[f"x.{key}"] for key in "abcd"] == ["false", "profile", last, "-a=1 -b"]
+        assert call.after["--master"] == "spark://127.0.0.1:1"
+
+
+def test_graphframes_is_added_where_it_is_needed(build, submit):
+    dag = build(graph={"min_core": 2}, spark={"conf": {"spark.jars.packages": "own:jar:1"}})
+    packages = submit(dag.get_task("graph")).conf["spark.jars.packages"]
+    assert packages.startswith("own:jar:1,io.graphframes:")
+
+
+def test_a_cluster_mode_driver_is_sent_the_settings(build, submit, connect, context, tmp_path):
+    connect("yarn", **{"deploy-mode": "cluster"})
+    context["params"] = {"set": ["seed=3"]}
+    dag = build(airflow={"connection": "cluster"}, friends=None, memory="1GiB")
+    call = submit(dag.get_task("embed"))
+    assert (call.after["--master"], call.after["--deploy-mode"]) == ("yarn", "cluster")
+    assert "spark.pyspark.driver.python" not in call.conf
+    sent = load(yaml.safe_load(call.files[call.job[1]]))
+    meant = load(tmp_path / "social.yaml", ["seed=3"])
+    assert (sent, sent.model_fields_set) == (meant, meant.model_fields_set)
+
+
+def test_a_missing_connection_never_means_yarn(build, submit):
+    task = build(airflow={"connection": "absent"}).get_task("read")
+    assert failure(submit, task) == (
+        False,
+        "airflow.connection: Airflow has no connection 'absent'",
+    )
+
+
+def test_cluster_mode_is_refused_on_a_standalone_master(build, submit, connect):
+    connect("spark://127.0.0.1:1", **{"deploy-mode": "cluster"})
+    retried, message = failure(submit, build(airflow={"connection": "cluster"}).get_task("read"))
+    assert not retried
+    assert "only on YARN and Kubernetes" in message
+
+
+def test_a_secret_of_the_file_stays_off_the_command_line(build, submit):
+    dag = build(spark={"conf": {"spark.hadoop.fs.s3a.access.key": "hunter2-hidden"}})
+    assert "hunter2" not in str(submit(dag.get_task("read")))
+
+
+def test_a_failure_quotes_no_secret(build, submit):
+    dag = build(airflow={"resources": {"read": {"spark.own.access.key": "hunter2-hidden"}}})
+    _, message = failure(submit, dag.get_task("read"), status=None, returns=1)
+    assert "spark.own.access.key=***" in message
+    assert "hunter2" not in message
