@@ -2,7 +2,7 @@
 
 import typer
 
-from amble.cli import evaluate, example, plan, runs
+from amble.cli import evaluate, example, pack, plan, runs
 from amble.cli.exits import explained
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     plan.plan,
     evaluate.evaluate,
     example.init,
+    pack.pack,
 ):
     app.command()(command)
 

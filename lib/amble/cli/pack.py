@@ -1,0 +1,99 @@
+"""`amble pack`: amble and what it needs, as one archive for Spark's `--archives`."""
+
+import io
+import sys
+import tarfile
+from collections.abc import Iterator, Sequence
+from importlib import metadata
+from importlib.util import cache_from_source
+from pathlib import Path
+from typing import Annotated, Any
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from typer import Argument, Option
+
+import amble
+from amble.errors import InputError
+
+# The packages are compiled for one minor version of Python. Spark's own PYTHONPATH holds pyspark.
+LAUNCHER = f"""\
+#!/bin/sh
+packages=$(cd "$(dirname "$0")/../packages" && pwd)
+export PYTHONPATH="$packages${{PYTHONPATH:+:$PYTHONPATH}}"
+# The archive may be read-only, and there may be no home folder.
+export NUMBA_CACHE_DIR="${{NUMBA_CACHE_DIR:-$PWD/.numba}}"
+exec python3.{sys.version_info.minor} "$@"
+"""
+
+
+def pack(
+    archive: Annotated[Path, Argument(help="The file to write: .tar.gz, or .tar for speed.")],
+    also: Annotated[
+        list[str] | None,
+        Option("--with", metavar="PACKAGE", help="Another installed package, or amble[sdne]."),
+    ] = None,
+) -> None:
+    """Pack amble and its installed dependencies, without pyspark, for --archives."""
+    if not archive.name.endswith((".tar", ".tar.gz")):
+        raise InputError(f"{archive} must end in .tar.gz or .tar")
+    files = dict(entry for each in _needed(["amble", *(also or ())]) for entry in _files(each))
+    package = Path(amble.__file__).parent  # An editable install does not list these.
+    files |= {Path("amble", path.relative_to(package)): path for path in package.rglob("*.py")}
+    archive.parent.mkdir(parents=True, exist_ok=True)
+    draft = archive.with_name(f".{archive.name}.tmp")
+    try:
+        _write(draft, files, compressed=archive.suffix == ".gz")
+        draft.replace(archive)
+    finally:
+        draft.unlink(missing_ok=True)
+    print(f"Wrote {archive} ({archive.stat().st_size >> 20} MiB). Give spark-submit:")
+    print(f"  --archives {archive}#amble-env --conf spark.pyspark.python=./amble-env/bin/python")
+
+
+def _needed(roots: Sequence[str]) -> Iterator[metadata.Distribution]:
+    """The packages and all that they require in turn, but for the cluster's own pyspark."""
+    try:
+        pending = [Requirement(root) for root in roots]
+    except ValueError as error:
+        raise InputError(f"--with takes a package's name: {error}") from None
+    seen = set()
+    while pending:
+        wanted = pending.pop()
+        name, extras = canonicalize_name(wanted.name), frozenset({"", *wanted.extras})
+        if name == "pyspark" or (name, extras) in seen:
+            continue
+        seen.add((name, extras))
+        try:
+            found = metadata.distribution(name)
+        except metadata.PackageNotFoundError:
+            raise InputError(f"{name} is not installed, so it cannot be packed") from None
+        yield found
+        for need in map(Requirement, found.requires or ()):
+            if not need.marker or any(need.marker.evaluate({"extra": extra}) for extra in extras):
+                pending.append(need)
+
+
+def _files(distribution: metadata.Distribution) -> Iterator[tuple[Path, Path]]:
+    """Each file's name in the archive, and its place. Scripts lie outside, and are left out."""
+    if not distribution.files:
+        raise InputError(f"{distribution.name} lists no files; install it with pip or uv")
+    for file in distribution.files:
+        if ".." not in file.parts:
+            yield Path(file), Path(file.locate())
+
+
+def _write(target: Path, files: dict[Path, Path], compressed: bool) -> None:
+    compiled = {
+        Path(cache_from_source(name)): Path(cache_from_source(path))
+        for name, path in files.items()
+        if name.suffix == ".py"
+    }
+    options: dict[str, Any] = {"mode": "w:gz", "compresslevel": 1} if compressed else {"mode": "w"}
+    with tarfile.open(target, dereference=True, **options) as tar:
+        launcher = tarfile.TarInfo("bin/python")
+        launcher.size, launcher.mode = len(LAUNCHER), 0o755
+        tar.addfile(launcher, io.BytesIO(LAUNCHER.encode()))
+        for name, path in sorted((files | compiled).items()):
+            if path.is_file():
+                tar.add(path, f"packages/{name}")
