@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from amble.api.embedding import embed as embed
     from amble.api.evaluation import evaluate as evaluate
     from amble.api.graph_embeddings import embed_graphs as embed_graphs
+    from amble.api.friends import friends as friends
     from amble.api.labels import adsorb as adsorb
     from amble.api.recommendations import recommend as recommend
     from amble.pipeline.running import run as run
@@ -20,6 +21,7 @@ _HOMES = {
     "embed": "amble.api.embedding",
     "embed_graphs": "amble.api.graph_embeddings",
     "evaluate": "amble.api.evaluation",
+    "friends": "amble.api.friends",
     "latest": "amble.storage.output",
     "recommend": "amble.api.recommendations",
     "run": "amble.pipeline.running",

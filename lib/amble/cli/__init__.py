@@ -2,7 +2,7 @@
 
 import typer
 
-from amble.cli import evaluate, example, pack, plan, runs
+from amble.cli import evaluate, example, export, pack, plan, report, runs, similar
 from amble.cli.exits import explained
 
 app = typer.Typer(
@@ -21,6 +21,9 @@ for command in (
     runs.infer,
     plan.plan,
     evaluate.evaluate,
+    similar.similar,
+    report.report,
+    export.export,
     example.init,
     pack.pack,
 ):

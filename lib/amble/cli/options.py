@@ -13,6 +13,7 @@ PublishedDate = Annotated[
     str | None, Option(metavar="YYYY-MM-DD", help="By default, the latest complete date.")
 ]
 Force = Annotated[bool, Option("--force", help="Publish even if a check fails.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")]
 Overrides = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")
 ]

@@ -1,8 +1,10 @@
 """Number the vertices and cut the edges into shards."""
 
 from amble.api.embedding import embedding_need, walks_need
+from amble.api.friends import friends_need
 from amble.api.graphs import build_graph, edge_rows
 from amble.api.labels import labels_need
+from amble.api.neighbors import clusters_need, neighbors_need
 from amble.api.plan import Need, choose
 from amble.graph import Graph, Size
 from amble.pipeline.outcome import Outcome
@@ -31,6 +33,9 @@ def needs(run: Run, size: Size) -> dict[str, Need]:
     estimates = {
         "walks": lambda: walks_need(size, run.config),
         "embed": lambda: embedding_need(size, run.config),
+        "neighbors": lambda: neighbors_need(size, run.config),
+        "clusters": lambda: clusters_need(size, run.config),
+        "friends": lambda: friends_need(size, run.config),
         "adsorb": lambda: labels_need(size, snapshots(run)["seeds"], run.config),
     }
     return {stage: estimate() for stage, estimate in estimates.items() if stage in run.stages}

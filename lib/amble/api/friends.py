@@ -1,0 +1,87 @@
+"""Recommendations of friends."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from amble.api.calls import Place, call
+from amble.api.embedding import embed_graph
+from amble.api.neighbors import make_clusters, make_neighbors
+from amble.api.plan import Need, Plan, announce, choose
+from amble.config import Settings
+from amble.graph import Graph, Operator, Size
+from amble.recommenders import friends as recommender
+from amble.recommenders.friends import Model
+from amble.recommenders.friends.candidates import PASSED
+from amble.tasks import Block, Cluster, Parquet
+
+log = logging.getLogger(__name__)
+
+
+def friends(
+    edges: Any,
+    *,
+    columns: Mapping[str, str] | None = None,
+    work_dir: Place | None = None,
+    **options: Any,
+) -> DataFrame:
+    """For each vertex, those that it is likeliest to be linked with next: the `friends` table.
+
+    `edges` is as for `embed`. `options` are settings by their short names, such as `k=5,
+    dimensions=64`, or whole sections, such as `embedding={"method": "prone"}`.
+    """
+    sections = "friends", "clusters", "embedding", "walks", "graph"
+    with call(edges, sections, options, work_dir) as job:
+        cluster, settings, (graph, _) = job.cluster, job.settings, job.graph(edges, None, columns)
+        choose(friends_need(graph.size, settings), settings, cluster.resources)
+        vectors, clusters = embed_graph(cluster, graph, settings).vectors, None
+        if settings.friends.method == "clusters":
+            lists = make_neighbors(cluster, graph, vectors, settings)[0].lists
+            clusters = make_clusters(cluster, graph, lists, settings)[0].clusters
+        return job.frame(make_friends(cluster, graph, vectors, clusters, settings)[0])
+
+
+def friends_need(size: Size, settings: Settings) -> Need:
+    dimensions = settings.embedding.dimensions
+    whole = recommender.memory(size, dimensions, settings.friends.k)
+    # For each of its edges, a shard receives up to a vector or the friends that a walk goes on to.
+    received = min(size.edges, (settings.shards or 4096) * size.vertices)
+    passed = min(size.edges * PASSED, (settings.shards or 4096) * size.edges)
+    return Need("friends", whole, 2 * whole + max(4 * dimensions * received, 8 * passed))
+
+
+def make_friends(
+    cluster: Cluster, graph: Graph, vectors: Block, clusters: Block | None, settings: Settings
+) -> tuple[Parquet, Model | None, Plan]:
+    """By the rule if `clusters` are given, and otherwise by a model."""
+    plan = announce(friends_need(graph.size, settings), settings, cluster.resources)
+    shards, k = plan.shards, settings.friends.k
+    model = None if clusters else _learn(cluster, graph, settings, shards)
+
+    def rank(operator: Operator) -> Parquet:
+        if clusters:
+            return recommender.by_cluster(operator, vectors, clusters, k)
+        assert model
+        return recommender.by_model(operator, vectors, model, k)
+
+    return cluster.run(lambda worker: rank(Operator(worker, graph, shards)), shards), model, plan
+
+
+def _learn(cluster: Cluster, graph: Graph, settings: Settings, shards: int) -> Model:
+    k, seed = settings.friends.k, settings.seed
+    visible = cluster.run(
+        lambda worker: recommender.thinned(Operator(worker, graph, shards), seed), shards
+    )
+    if visible is None:
+        log.info("friends: too few edges to learn from, so resource allocation ranks them")
+        return Model()
+    log.info("friends: embedding the graph again, without the edges that the model learns from")
+    vectors = embed_graph(cluster, visible, settings).vectors
+    return cluster.run(
+        lambda worker: recommender.learn(
+            Operator(worker, graph, shards), visible, vectors, k, seed
+        ),
+        shards,
+    )

@@ -1,0 +1,54 @@
+"""The nearest vectors, and clusters of them."""
+
+import logging
+
+from amble.api.plan import Need, Plan, announce
+from amble.config import Settings
+from amble.graph import Graph, Operator, Size
+from amble.recommenders import clusters, neighbors
+from amble.recommenders.clusters import Clusters
+from amble.recommenders.neighbors import Neighbors
+from amble.tasks import Block, Cluster
+
+log = logging.getLogger(__name__)
+
+
+def neighbors_need(size: Size, settings: Settings) -> Need:
+    whole = neighbors.memory(size, settings.embedding.dimensions, settings.neighbors.k)
+    return Need("neighbors", whole, 2 * whole)  # A shard holds another's index too.
+
+
+def clusters_need(size: Size, settings: Settings) -> Need:
+    whole = clusters.memory(size, settings.neighbors.k)
+    return Need("clusters", whole, whole)
+
+
+def make_neighbors(
+    cluster: Cluster, graph: Graph, vectors: Block, settings: Settings
+) -> tuple[Neighbors, Plan]:
+    plan = announce(neighbors_need(graph.size, settings), settings, cluster.resources)
+    options = settings.neighbors
+    found = cluster.run(
+        lambda worker: neighbors.neighbors(Operator(worker, graph, plan.shards), vectors, options),
+        plan.shards,
+    )
+    if found.recall < options.recall:
+        log.warning(
+            "the search finds only %.0f%% of the true neighbours; neighbors.recall=1 finds all",
+            100 * found.recall,
+        )
+    return found, plan
+
+
+def make_clusters(
+    cluster: Cluster, graph: Graph, lists: Block, settings: Settings
+) -> tuple[Clusters, Plan]:
+    plan = announce(clusters_need(graph.size, settings), settings, cluster.resources)
+    found = cluster.run(
+        lambda worker: clusters.clusters(Operator(worker, graph, plan.shards), lists, settings),
+        plan.shards,
+    )
+    log.info(
+        "clusters: %(clusters)d at eps %(eps).3g, and %(noise)d vertices of noise", found.facts
+    )
+    return found, plan

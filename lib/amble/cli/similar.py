@@ -1,0 +1,21 @@
+"""`amble similar`: one vertex's nearest vectors, without Spark."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from amble.cli.options import Published, PublishedDate
+from amble.cli.printing import print_rows
+
+
+def similar(
+    output: Published,
+    name: Annotated[str, Argument(metavar="ID", help="A vertex; if they have types, `type:id`.")],
+    k: Annotated[int, Option("--k", "-k", min=1, help="How many to list.")] = 10,
+    date: PublishedDate = None,
+) -> None:
+    """List the vertices whose vectors are nearest to one."""
+    from amble.embedding import published
+    from amble.recommenders.similar import similar
+
+    print_rows(similar(published.Published.at(output, "embeddings", date), name, k).to_pylist())

@@ -1,0 +1,98 @@
+"""Scores for pairs of rows, as `left[starts[i]] · right[ends[i]]`, and the least that counts."""
+
+import numpy as np
+
+from amble.kernels import inlined, kernel
+from amble.kernels.sparse import Sparse
+
+_LOPSIDED = 8
+
+
+@kernel
+def dense_dots(
+    left: np.ndarray, starts: np.ndarray, right: np.ndarray, ends: np.ndarray
+) -> np.ndarray:
+    """As float32. Unlike a matrix product's, a pair's result does not depend on its place."""
+    dots = np.empty(len(starts), np.float32)
+    for pair in range(len(starts)):
+        dots[pair] = _dot(left[starts[pair]], right[ends[pair]])
+    return dots
+
+
+@inlined
+def _dot(left: np.ndarray, right: np.ndarray) -> float:
+    """In four running sums, which need not wait for one another."""
+    a = b = c = d = 0.0
+    whole = len(left) // 4 * 4
+    for step in range(whole // 4):
+        a += left[4 * step] * right[4 * step]
+        b += left[4 * step + 1] * right[4 * step + 1]
+        c += left[4 * step + 2] * right[4 * step + 2]
+        d += left[4 * step + 3] * right[4 * step + 3]
+    for at in range(whole, len(left)):
+        a += left[at] * right[at]
+    return (a + b) + (c + d)
+
+
+@kernel
+def sparse_dots(
+    left: Sparse, starts: np.ndarray, right: Sparse, ends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair's dot product, and how many columns it shares.
+
+    A pair costs about the length of its shorter row, so a hub is cheap to compare with a leaf.
+    """
+    dots, counts = np.empty(len(starts), np.float32), np.empty(len(starts), np.int32)
+    for pair in range(len(starts)):
+        start, end = starts[pair], ends[pair]
+        one = left.offsets[start], left.offsets[start + 1]
+        other = right.offsets[end], right.offsets[end + 1]
+        if (one[1] - one[0]) * _LOPSIDED < other[1] - other[0]:
+            dots[pair], counts[pair] = _look_up(left, one, right, other)
+        elif (other[1] - other[0]) * _LOPSIDED < one[1] - one[0]:
+            dots[pair], counts[pair] = _look_up(right, other, left, one)
+        else:
+            dots[pair], counts[pair] = _merge(left, one, right, other)
+    return dots, counts
+
+
+@inlined
+def _merge(
+    left: Sparse, one: tuple[int, int], right: Sparse, other: tuple[int, int]
+) -> tuple[float, int]:
+    here, there, dot, count = one[0], other[0], 0.0, 0
+    while here < one[1] and there < other[1]:
+        ours, theirs = left.columns[np.uint64(here)], right.columns[np.uint64(there)]
+        dot += (ours == theirs) * left.weights[np.uint64(here)] * right.weights[np.uint64(there)]
+        count += ours == theirs
+        here += ours <= theirs
+        there += ours >= theirs
+    return dot, count
+
+
+@inlined
+def _look_up(
+    short: Sparse, one: tuple[int, int], long: Sparse, other: tuple[int, int]
+) -> tuple[float, int]:
+    dot, count = 0.0, 0
+    for here in range(one[0], one[1]):
+        column, there, size = short.columns[here], other[0], other[1] - other[0]
+        while size > 1:
+            half = size >> 1
+            there += half * (long.columns[np.uint64(there + half)] <= column)
+            size -= half
+        found = long.columns[there] == column
+        dot += found * short.weights[here] * long.weights[there]
+        count += found
+    return dot, count
+
+
+@kernel
+def floors(rows: Sparse, k: int) -> np.ndarray:
+    """Each row's `k`th largest weight, or -∞ if it has fewer."""
+    found = np.full(len(rows.offsets) - 1, -np.inf)
+    for row in range(len(found)):
+        weights = rows.weights[rows.offsets[row] : rows.offsets[row + 1]]
+        if len(weights) >= k:
+            found[row] = np.sort(weights)[len(weights) - k]
+    return found

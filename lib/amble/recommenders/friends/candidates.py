@@ -1,0 +1,95 @@
+"""Who might become a friend: those whom short walks reach most, and the nearest vectors.
+
+A vertex passes a walk on to its `PASSED` best-connected friends only, so that a hub costs no more
+than its edges. That limits who is proposed; the counts that rank them are exact.
+"""
+
+from functools import partial, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from amble.graph import Matrix, Operator, Shard
+from amble.graph.views import simple
+from amble.kernels.best import best_products
+from amble.kernels.sparse import Sparse, from_entries, stack
+from amble.recommenders import lists, neighbors
+from amble.tasks import Block
+
+PASSED = 256
+CIRCLE = 64
+RECALL = 0.8
+
+
+class Surroundings(NamedTuple):
+    """Blocks of what is known around each vertex.
+
+    `friends` weigh 1 / their degree. `circles` are the likeliest ends of a walk of two steps, with
+    their chances. `units` are the vectors, and `tastes` the mean of the friends' vectors.
+    """
+
+    friends: Block
+    circles: Block
+    units: Block
+    tastes: Block
+
+
+def survey(operator: Operator, vectors: Block, k: int) -> tuple[Surroundings, Block]:
+    """The surroundings, and rows of candidates that hold neither the vertex nor its friends."""
+    steps = Matrix(operator, operator.map(_steps))
+    degrees = steps.at_columns(operator.map(lambda shard: simple(shard).lengths))
+    friends = operator.map(lambda shard, ends: simple(shard).reweighed(1 / ends), degrees)
+    passed, count = operator.map(_passed, friends), width(k)
+    units = operator.map(neighbors.unit, vectors)
+    circles = steps.gather(partial(_reached, kept=CIRCLE, strangers=False), passed)
+    strangers = partial(_reached, kept=count, strangers=True)
+    sources = [
+        steps.gather(strangers, passed),
+        steps.gather(partial(strangers, counted=True), passed),
+        steps.gather(partial(strangers, kept=count // 2), circles),
+        neighbors.nearest(operator, units, count, RECALL)[0],
+    ]
+    known = Surroundings(friends, circles, units, steps @ units)
+    return known, operator.map(_pooled, friends, *sources)
+
+
+def width(k: int) -> int:
+    """How many candidates a source proposes."""
+    return 2 * k + 12
+
+
+def _steps(shard: Shard) -> Sparse:
+    edges = simple(shard)
+    return edges.scaled(1 / edges.lengths.clip(min=1))
+
+
+def _passed(_: Shard, friends: Sparse) -> Sparse:
+    kept = lists.best(friends.reweighed(-friends.weights), PASSED, friends.columns)
+    return kept.reweighed((1 / friends.lengths[kept.owners]).astype(np.float32))
+
+
+def _reached(
+    shard: Shard, steps: Sparse, rows: Sparse, kept: int, strangers: bool, counted: bool = False
+) -> Sparse:
+    """The largest entries of `steps @ rows`; if `counted`, by the number of paths."""
+    own = Sparse(np.arange(shard.size + 1), np.arange(shard.start, shard.stop), np.ones(shard.size))
+    barred = own.plus(simple(shard)) if strangers else own
+    # The sums take a cell for each column, so only the vertices that occur here get one.
+    vertices, columns = np.unique(np.append(rows.columns, barred.columns), return_inverse=True)
+    ends, bars = np.split(columns.astype(np.int32), [len(rows.columns)])
+    rows = Sparse(rows.offsets, ends, np.ones_like(rows.weights) if counted else rows.weights)
+    barred, factors = barred._replace(columns=bars), np.ones(len(vertices), np.float32)
+
+    def work(start: int, stop: int) -> Sparse:
+        span = steps.slice(start, stop), rows, barred.slice(start, stop)
+        found = lists.padded(*best_products(*span, factors, kept))
+        return from_entries(found.owners, vertices[found.columns], found.weights, found.height)
+
+    return stack(shard.worker.spans(work, shard.size, max(1024, shard.size // 64)))
+
+
+def _pooled(_: Shard, friends: Sparse, *sources: Sparse) -> Sparse:
+    """The entries of any source that are not friends."""
+    marks = [source.reweighed(np.ones(len(source.columns), np.int8)) for source in sources]
+    pool = reduce(Sparse.plus, marks)
+    return pool.where(~lists.among(pool, friends))

@@ -1,0 +1,83 @@
+"""Ranked lists of vertices, from a block of `Sparse` rows whose weights are scores."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from amble.graph import Matrix, Operator, Shard, identity
+from amble.kernels.pairs import floors
+from amble.kernels.sparse import Sparse, offsets_of
+from amble.tasks import Block, Parquet
+
+_VERTICES_AT_ONCE = 1 << 16
+
+
+def ranked(operator: Operator, scores: Block, k: int, keep: bool = False) -> Block:
+    """Each row's `k` best entries, best first. Ties break by the id's text."""
+
+    def cut(shard: Shard, named: Sparse, vertices: pa.Table, rows: Sparse) -> Sparse:
+        return best(rows, k, text_ranks(shard, vertices)[named.columns])
+
+    return Matrix(operator, scores).gather(cut, operator.graph.vertices, scores, keep=keep)
+
+
+def best(rows: Sparse, k: int, ties: np.ndarray) -> Sparse:
+    """Each row's `k` largest entries, in falling order and then by each entry's `ties`."""
+    order = np.lexsort((ties, -rows.weights, rows.owners))[places(rows) < k]
+    return Sparse(offsets_of(rows.lengths.clip(max=k)), rows.columns[order], rows.weights[order])
+
+
+def contenders(rows: Sparse, k: int) -> Sparse:
+    """The entries that may be among their row's `k` best, however ties break."""
+    return rows.where(rows.weights >= np.repeat(floors(rows, k), rows.lengths))
+
+
+def among(rows: Sparse, others: Sparse) -> np.ndarray:
+    """Whether each entry is in the same row of `others` too."""
+    cells = [side.owners.astype(np.int64) << 32 | side.columns for side in (rows, others)]
+    known = np.append(np.sort(cells[1]), np.iinfo(np.int64).max)
+    return known[np.searchsorted(known, cells[0])] == cells[0]
+
+
+def places(rows: Sparse) -> np.ndarray:
+    """Each entry's place in its row, from 0."""
+    return np.arange(len(rows.columns)) - np.repeat(rows.offsets[:-1], rows.lengths)
+
+
+def padded(columns: np.ndarray, values: np.ndarray) -> Sparse:
+    """Rows from two matrices, in which column -1 is a gap."""
+    present = columns >= 0
+    offsets = offsets_of(present.sum(axis=1))
+    return Sparse(offsets, columns[present].astype(np.int32), values[present])
+
+
+def text_ranks(shard: Shard, vertices: pa.Table) -> np.ndarray:
+    """Each vertex's place in the order that breaks ties."""
+    texts = identity.text(shard.graph.identity.ids(vertices["key"]))
+    return np.argsort(identity.text_order(texts)).astype(np.int32)
+
+
+def table(operator: Operator, lists: Block, other: str, score: str, **more: Block) -> Parquet:
+    """The columns `id`, `<other>_id`, `rank` and `score`; `more` have a value for each entry."""
+    keys = Matrix(operator, lists).at_columns(operator.graph.vertices)
+    rows = partial(_rows, other=other, names=[score, *more])
+    return operator.write(rows, lists, keys, *more.values())
+
+
+def _rows(
+    shard: Shard, lists: Sparse, ends: pa.Table, *more: np.ndarray, other: str, names: list[str]
+) -> Iterator[pa.Table]:
+    naming, keys = shard.graph.identity, shard.keys
+    owners, ranks = lists.owners, (places(lists) + 1).astype(np.int32)
+    values = dict(zip(names, [lists.weights.astype(float), *more], strict=True))
+    for start in range(0, shard.size, _VERTICES_AT_ONCE):
+        span = slice(*lists.offsets[[start, min(start + _VERTICES_AT_ONCE, shard.size)]])
+        own, others = keys.take(owners[span]), ends["key"][span]
+        yield pa.table(
+            {"id": naming.ids(own), f"{other}_id": naming.ids(others), "rank": ranks[span]}
+            | {name: column[span] for name, column in values.items()}
+            | naming.types(own)
+            | naming.types(others, f"{other}_")
+        )

@@ -1,0 +1,94 @@
+"""The nearest vectors by cosine.
+
+Each shard indexes its own vectors. It then searches every shard's index in turn, and so holds
+only one at a time. A vector of zeros has no neighbours and is nobody's.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import faiss
+import numpy as np
+
+from amble.config.friends import NeighborSettings
+from amble.graph import Operator, Shard, Size
+from amble.kernels.pairs import dense_dots
+from amble.kernels.sparse import Sparse, offsets_of, stack
+from amble.recommenders import index, lists
+from amble.tasks import Block, Parquet
+
+EXACT_UP_TO = 30_000
+_SPARE = 3  # Faiss may order near ties otherwise than the similarities that are published.
+_PAIRS_AT_ONCE = 1 << 18
+
+
+@dataclass(frozen=True)
+class Neighbors:
+    """The lists as a block and as a table, and the share of the true ones found in a sample."""
+
+    lists: Block
+    table: Parquet
+    recall: float
+
+
+def neighbors(operator: Operator, vectors: Block, settings: NeighborSettings) -> Neighbors:
+    found, recall = nearest(operator, operator.map(unit, vectors), settings.k, settings.recall)
+    ranked = lists.ranked(operator, found, settings.k, keep=True)
+    table = lists.table(operator, ranked, "neighbor", "similarity")
+    return Neighbors(Block(ranked.cuts, ranked.parts), table, recall)
+
+
+def nearest(operator: Operator, units: Block, k: int, recall: float) -> tuple[Block, float]:
+    """Rows of each vertex's `k` nearest others and those that tie, and the measured recall."""
+    recall = 1 if operator.graph.size.vertices <= EXACT_UP_TO else recall
+    indexes = operator.map(partial(index.build, k=k, recall=recall), units)
+    found = operator.map(partial(_search_all, units=units, indexes=indexes, k=k))
+    return found, float(np.mean(indexes.reports))
+
+
+def unit(_: Shard, vectors: np.ndarray) -> np.ndarray:
+    """Vectors of length 1, or zeros for those that have no direction."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=float))[:, None]
+    usable = np.isfinite(lengths) & (lengths > 0)
+    return np.divide(vectors, lengths, out=np.zeros(vectors.shape, np.float32), where=usable)
+
+
+def memory(size: Size, dimensions: int, k: int) -> int:
+    """The bytes of five copies of the vectors, two of HNSW's links, and the lists being sorted."""
+    return (20 * dimensions + 16 * index.LINKS + 80 * k + 100) * size.vertices
+
+
+def _search_all(shard: Shard, units: Block, indexes: Block, k: int) -> Sparse:
+    own, step = shard.rows(units), max(1, _PAIRS_AT_ONCE // (k + _SPARE))
+    spans = list(pairwise([*range(0, shard.size, step), shard.size]))
+    held: dict[int, Sparse] = {}
+    for turn, (first, last) in enumerate(pairwise(shard.cuts)):
+        serialised, members = indexes.rows(shard.worker, first, last)
+        searched, others = index.load(shard, serialised), units.rows(shard.worker, first, last)
+        for start, stop in spans:
+            found = _search(searched, members, own[start:stop], others, k)
+            found = found._replace(columns=found.columns + np.int32(first))
+            found = found.where(found.columns != found.owners + shard.start + start)
+            held[start] = lists.contenders(found.plus(held[start]) if turn else found, k)
+            shard.worker.progress("searching", turn + stop / shard.size, len(shard.cuts) - 1)
+    return stack(list(held.values()))
+
+
+def _search(
+    searched: faiss.Index, members: Sparse, queries: np.ndarray, others: np.ndarray, k: int
+) -> Sparse:
+    """The rows of `others` that may be nearest to each query, with their similarities."""
+    scores, groups = searched.search(queries, k + 1 + _SPARE)
+    groups[~queries.any(axis=1)] = -1
+    hits = lists.padded(groups, scores)
+    # A group is not needed once clearly better ones have supplied the whole list.
+    supplied = np.cumsum(np.append(members.lengths, 0)[groups], axis=1)
+    last = np.take_along_axis(scores, (supplied <= k).sum(axis=1, keepdims=True).clip(max=k), 1)
+    hits = hits.where(hits.weights >= last[hits.owners, 0] - index.ROUNDING)
+    rows = members.take(hits.columns)
+    owners = hits.owners[rows.owners]
+    similarities = dense_dots(queries, owners, others, rows.columns).clip(-1, 1)
+    return Sparse(
+        offsets_of(np.bincount(owners, minlength=len(queries))), rows.columns, similarities
+    )

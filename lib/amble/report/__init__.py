@@ -1,0 +1,5 @@
+"""A published date as one HTML file that works offline."""
+
+from amble.report.rendering import page
+
+__all__ = ["page"]

@@ -1,0 +1,89 @@
+"""The manifest's curves and distributions, as points on a unit square for the template to draw."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from amble.storage.output import Manifest
+
+_MOST_POINTS = 1000
+
+
+class Axis(NamedTuple):
+    """Places run from 0 to 1. `ticks` has the text at each of some places."""
+
+    title: str
+    ticks: dict[float, str]
+
+
+class Chart(NamedTuple):
+    title: str
+    x: Axis
+    y: Axis
+    series: dict[str, list[tuple[float, float]]]
+    joined: bool
+
+
+def charts(manifest: Manifest) -> Iterator[Chart]:
+    for name, stage in manifest["stages"].items():
+        for title, values in _curves(stage["facts"].get("history", {})):
+            yield _curve(f"{name}: {title}", title, values)
+    if degrees := manifest["stages"].get("evaluate", {}).get("facts", {}).get("degrees"):
+        yield from _distributions(degrees)
+
+
+def _curves(history: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
+    for name, values in history.items():
+        if isinstance(values, Mapping):
+            yield from _curves(values, f"{prefix}{name}.")
+        elif isinstance(values, list) and all(isinstance(v, int | float | None) for v in values):
+            numbers = np.array(values, float)
+            if np.isfinite(numbers).any():
+                yield prefix + name, numbers
+
+
+def _curve(title: str, name: str, values: np.ndarray) -> Chart:
+    steps = np.flatnonzero(np.isfinite(values))
+    steps = steps[np.unique(np.linspace(0, len(steps) - 1, _MOST_POINTS).astype(int))]
+    values = values[steps]
+    steep = values.min() > 0 and values.max() > 100 * values.min()
+    (x, xs), (y, ys) = _linear("step", steps + 1, 1), (_log if steep else _linear)(name, values)
+    return Chart(title, x, y, {name: list(zip(xs, ys, strict=True))}, joined=True)
+
+
+def _distributions(degrees: Mapping[str, Mapping[str, int]]) -> Iterator[Chart]:
+    """Degree 0 has no place on a logarithmic axis."""
+    rows = [
+        (name, int(degree), count)
+        for name, counts in degrees.items()
+        for degree, count in counts.items()
+        if int(degree) and count
+    ]
+    if rows:
+        names, *columns = map(np.array, zip(*rows, strict=True))
+        (x, xs), (y, ys) = map(_log, ("degree", "vertices"), columns)
+        series = {n: list(zip(xs[names == n], ys[names == n], strict=True)) for n in degrees}
+        yield Chart("True and rebuilt degrees", x, y, series, joined=False)
+
+
+def _linear(title: str, values: np.ndarray, finest: float = 0) -> tuple[Axis, np.ndarray]:
+    """Ticks at 1, 2 or 5 times a power of ten."""
+    span = float(np.ptp(values)) or abs(float(values[0])) or 1
+    steps = 10.0 ** np.floor(np.log10(span / 5)) * np.array([1, 2, 5, 10])
+    step = max(finest, steps[span / steps <= 5.001][0])
+    return _axis(title, values, step, lambda tick: tick)
+
+
+def _log(title: str, values: np.ndarray) -> tuple[Axis, np.ndarray]:
+    powers = np.log10(values)
+    return _axis(title, powers, max(1, np.ceil(np.ptp(powers) / 5)), lambda tick: 10.0**tick)
+
+
+def _axis(
+    title: str, values: np.ndarray, step: float, shown: Callable[[float], float]
+) -> tuple[Axis, np.ndarray]:
+    first = int(np.floor(values.min() / step))
+    count = max(1, int(np.ceil(values.max() / step)) - first)
+    ticks = {at / count: f"{shown((first + at) * step):,.6g}" for at in range(count + 1)}
+    return Axis(title, ticks), (values / step - first) / count

@@ -1,0 +1,120 @@
+"""Maps of a sample of the vectors, by t-SNE (van der Maaten, Hinton 2008)."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from sklearn.manifold import TSNE
+from sklearn.preprocessing import normalize, scale
+
+from amble.embedding.published import Published, names_of, types_of, vectors_of
+from amble.errors import InputError
+from amble.graph import identity
+from amble.report.given import given_labels
+
+log = logging.getLogger(__name__)
+Named = tuple[pa.Array, pa.ChunkedArray]
+"""A batch of names, and a value for each."""
+
+
+def maps(published: Published, points: int, labels: Path | None) -> list[dict[str, Any]]:
+    """For each map, what its script needs: names, places, and a value of each colouring."""
+    vertices = _sample(map(_linked, published.batches("embeddings")), points)
+    graphs = _sample(map(_graphs, published.batches("graph_embeddings")), points)
+    of_vertices = _colourings(vertices, _vertex_colours(published, labels))
+    of_graphs = _colourings(graphs, {"given label": given_labels(labels, whole_graphs=True)})
+    if labels and "given label" not in of_vertices | of_graphs:
+        raise InputError(f"no id in {labels} is on a map")
+    drawn = []
+    if graphs:
+        # Unlike a vertex's, these dimensions differ in scale, and length has a meaning.
+        places = _layout(scale(vectors_of(graphs).astype(float)))
+        drawn.append(_map("graphs", graphs, published.rows("graph_embeddings"), places, of_graphs))
+    if vertices:
+        places = _layout(normalize(vectors_of(vertices)))
+        drawn.append(_map("vertices", vertices, published.rows("embeddings"), places, of_vertices))
+    return drawn
+
+
+def _map(
+    what: str, sample: pa.Table, total: int, places: np.ndarray, colourings: dict[str, list]
+) -> dict[str, Any]:
+    return {
+        "what": what,
+        "total": total,
+        "names": sample["name"].to_pylist(),
+        "places": places.round(4).tolist(),
+        "colourings": list(colourings.items()),
+    }
+
+
+def _linked(batch: pa.Table) -> pa.Table:
+    names = names_of(batch["id"], types_of(batch))
+    rows = pa.table({"name": names, "embedding": batch["embedding"]})
+    vectors = vectors_of(batch)
+    return rows.filter(vectors.any(axis=1) & np.isfinite(vectors).all(axis=1))
+
+
+def _graphs(batch: pa.Table) -> pa.Table:
+    return pa.table({"name": names_of(batch["graph_id"]), "embedding": batch["embedding"]})
+
+
+def _sample(batches: Iterable[pa.Table], size: int) -> pa.Table | None:
+    """The rows whose names hash lowest, so that each date shows the same ones."""
+    sample = None
+    for batch in batches:
+        rows = pa.concat_tables([sample, batch]) if sample else batch
+        sample = rows.take(np.argsort(identity.hashes(identity.text(rows["name"])))[:size])
+    return sample
+
+
+def _vertex_colours(published: Published, labels: Path | None) -> dict[str, Iterable[Named]]:
+    def column(table: str, name: str) -> Iterator[Named]:
+        for batch in published.batches(table):
+            if "rank" in batch.column_names:
+                batch = batch.filter(pc.equal(batch["rank"], 1))
+            if name not in batch.column_names:
+                return
+            yield names_of(batch["id"], types_of(batch)), batch[name]
+
+    return {
+        "given label": given_labels(labels, whole_graphs=False),
+        "label": column("labels", "label"),
+        "cluster": column("clusters", "cluster"),
+        "type": column("embeddings", "type"),
+    }
+
+
+def _colourings(sample: pa.Table | None, sources: dict[str, Iterable[Named]]) -> dict[str, list]:
+    """From each source that names any of the sample, the first value of each, or None."""
+    if not sample:
+        return {}
+    wanted, colourings = sample["name"].combine_chunks(), {}
+    for title, batches in sources.items():
+        found: dict[str, str] = {}
+        for names, values in batches:
+            kept = pc.and_(pc.is_in(names, wanted), pc.is_valid(values.combine_chunks()))
+            pairs = names.filter(kept).to_pylist(), names_of(values.filter(kept)).to_pylist()
+            for name, value in zip(*pairs, strict=True):
+                found.setdefault(name, value)
+        if found:
+            colourings[title] = [found.get(name) for name in wanted.to_pylist()]
+    return colourings
+
+
+def _layout(vectors: np.ndarray) -> np.ndarray:
+    """Places within the unit square. Equal vectors share one."""
+    distinct, rows = np.unique(vectors, axis=0, return_inverse=True)
+    places = np.zeros((len(distinct), 2))
+    if len(distinct) > 1:
+        log.info("report: laying out %s points", f"{len(vectors):,}")
+        start = "pca" if min(distinct.shape) > 2 else "random"
+        perplexity = min(30, (len(distinct) - 1) / 3 + 0.5)
+        tsne = TSNE(perplexity=perplexity, init=start, max_iter=750, random_state=0)
+        places = tsne.fit_transform(np.pad(distinct, ((0, 0), (0, 1)))).astype(float)
+    places -= (places.max(axis=0) + places.min(axis=0)) / 2
+    return (places / (np.ptp(places) or 1) + 0.5)[rows.ravel()]

@@ -1,0 +1,84 @@
+"""Fill the page's template. It escapes every value, so ids and labels stay text."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from amble.embedding.published import Published
+from amble.report import charts, maps, samples
+from amble.storage.output import Manifest
+
+_DRAWN = ("history", "degrees")
+_LISTED = 6
+
+
+def page(published: Published, points: int, labels: Path | None = None) -> str:
+    """A map has at most `points` points, which a file of `labels` can colour."""
+    manifest = published.manifest
+    templates = Environment(
+        loader=PackageLoader("amble.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["figure"] = figure
+    return templates.get_template("page.html").render(
+        manifest=manifest,
+        headlines=dict(_headlines(manifest)),
+        maps=maps.maps(published, points, labels),
+        metrics=_grouped(manifest["metrics"]),
+        charts=list(charts.charts(manifest)),
+        samples=list(samples.samples(published)),
+        facts={name: dict(_flat(stage["facts"])) for name, stage in manifest["stages"].items()},
+        settings=yaml.safe_dump(manifest["settings"], sort_keys=False, allow_unicode=True),
+    )
+
+
+def figure(value: Any) -> str:
+    """A value as a person would write it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    if isinstance(value, list):
+        return ", ".join([*map(figure, value[:_LISTED]), *["…"] * (len(value) > _LISTED)])
+    return str(value)
+
+
+def _headlines(manifest: Manifest) -> Iterator[tuple[str, Any]]:
+    facts = {name: stage["facts"] for name, stage in manifest["stages"].items()}
+    facts["recommend"] = facts.get("recommend", {}).get("counts", {})
+    for stage, names in {
+        "graph": ("vertices", "edges"),
+        "embed": ("method", "dimensions"),
+        "clusters": ("clusters",),
+        "adsorb": ("labels",),
+        "recommend": ("users", "items"),
+    }.items():
+        yield from ((name, facts[stage][name]) for name in names if name in facts.get(stage, ()))
+    yield "seconds", round(sum(stage["seconds"] for stage in manifest["stages"].values()), 1)
+
+
+def _grouped(metrics: Mapping[str, float]) -> dict[str, dict[str, float]]:
+    groups: dict[str, dict[str, float]] = {}
+    for name, value in metrics.items():
+        group, _, rest = name.partition(".")
+        groups.setdefault(group, {})[rest or group] = value
+    return groups
+
+
+def _flat(facts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Nested facts by dotted names, less the empty ones, lists of records and what is drawn."""
+    for name, value in facts.items():
+        if isinstance(value, Mapping):
+            if name not in _DRAWN:
+                yield from _flat(value, f"{prefix}{name}.")
+        elif isinstance(value, list):
+            if value and not isinstance(value[0], Mapping):
+                yield prefix + name, value
+        elif value is not None:
+            yield prefix + name, value

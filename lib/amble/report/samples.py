@@ -1,0 +1,53 @@
+"""A few of the ranked lists from each table that has them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from amble.embedding.published import Published, names_of, types_of
+from amble.tables import TABLES
+
+OWNERS = 6
+RANKS = 5
+_NOTES = {
+    "recommendations": lambda row: (
+        f"because of {', '.join(map(str, row['because']))}" if row["because"] else row["source"]
+    ),
+    "related": lambda row: f"{row['support']:,} users",
+    "friends": lambda row: f"{row['mutual_count']:,} mutual",
+    "neighbors": lambda _: "",
+}
+
+
+class Entry(NamedTuple):
+    name: str
+    score: float
+    note: str
+
+
+class Sample(NamedTuple):
+    table: str
+    about: str
+    lists: dict[str, list[Entry]]
+
+
+def samples(published: Published) -> Iterator[Sample]:
+    """Tables are in the order of their owners' hashes, so the first lists are as good as any."""
+    for table in _NOTES:
+        if batch := next(published.batches(table), None):
+            yield Sample(table, TABLES[table].about.replace("`", ""), _lists(table, batch))
+
+
+def _lists(table: str, batch: pa.Table) -> dict[str, list[Entry]]:
+    owner, other, _, score, *_ = TABLES[table].columns
+    batch = batch.filter(pc.less_equal(batch["rank"], RANKS))
+    owners = names_of(batch[owner], types_of(batch))
+    batch = batch.append_column("owner", owners).filter(pc.is_in(owners, owners.unique()[:OWNERS]))
+    batch = batch.sort_by("rank")
+    others = names_of(batch[other], types_of(batch, other.removesuffix("id")))
+    lists: dict[str, list[Entry]] = {}
+    for row, name in zip(batch.to_pylist(), others.to_pylist(), strict=True):
+        lists.setdefault(row["owner"], []).append(Entry(name, row[score], _NOTES[table](row)))
+    return lists
