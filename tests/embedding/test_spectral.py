@@ -65,6 +65,14 @@ def test_signs_do_not_depend_on_the_seed(tmp_path, name):
     np.testing.assert_allclose(first, second, atol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["laplacian", "dp-spectral"])
+def test_short_chains_do_not_take_every_column_from_a_large_component(tmp_path, name):
+    chains = [(at, at + 1) for at in range(200, 350) if (at - 199) % 15]
+    alone, among = (operator_of(tmp_path, communities(0) + more) for more in ([], chains))
+    expected, found = (by_id(at, vectors_of(at, name, dimensions=3)) for at in (alone, among))
+    assert_same_columns(found[:200], expected)
+
+
 def test_the_alternating_vector_of_a_bipartite_graph_is_not_picked(tmp_path):
     vectors = vectors_of(operator_of(tmp_path, "a-b b-c c-d"), "laplacian", dimensions=4)
     assert vectors.any(axis=0).tolist() == [True, True, False, False]

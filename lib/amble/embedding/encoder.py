@@ -46,7 +46,7 @@ class Rows(NamedTuple):
 
 
 class Parameters(NamedTuple):
-    """The encoder as a JAX tree: its layers, the mean code, and the turn into the published space."""
+    """A JAX tree: the layers, the mean code, and the rotation into the published space."""
 
     layers: list[Layer]
     centre: Any

@@ -1,5 +1,27 @@
 """DP-Walker (Feng et al. 2018): skip-gram on walks that shun hubs."""
 
-from amble.embedding.skipgram import fit, memory, one_process
+from dataclasses import replace
+
+import numpy as np
+
+from amble.embedding import skipgram
+from amble.embedding.method import Fit, Training
+from amble.embedding.skipgram import memory, one_process
+from amble.graph import Operator, Shard
 
 __all__ = ["fit", "memory", "one_process"]
+
+
+def fit(operator: Operator, training: Training) -> Fit:
+    """A vertex's vector is the mean of its input and output vectors, at the length that it has.
+
+    That length carries the degree: a hub is seldom visited, stays near the origin, and so is near
+    to many vertices.
+    """
+    walked, width = skipgram.fit(operator, training), training.settings.embedding.dimensions
+    assert walked.model is not None
+
+    def mean(_: Shard, model: np.ndarray) -> np.ndarray:
+        return (model[:, :width] + model[:, width : 2 * width]) / 2
+
+    return replace(walked, vectors=operator.map(mean, walked.model))

@@ -3,7 +3,8 @@
 from functools import partial
 
 from amble.config import Settings
-from amble.embedding.eigen import Product, eigenmap, memory
+from amble.embedding.eigen import Product
+from amble.embedding.eigenmap import eigenmap, memory
 from amble.embedding.method import Fit, Training
 from amble.graph import Operator, Shard
 from amble.graph.matrix import product

@@ -1,0 +1,150 @@
+"""The embedding methods on public graphs: `python -m tests.benchmarks.methods [part] [graph ...]`.
+
+Graphs are undirected and unweighted, and settings are the defaults unless a row says otherwise.
+The methods run in this process, with the code of the `replicated` plan and no Spark.
+"""
+
+import os
+import sys
+import time
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from amble.config import Settings
+from amble.embedding.pooling import graph_embeddings
+from amble.evaluation import links
+from amble.evaluation.reconstruction import reconstruction
+from amble.graph import Operator
+from amble.tasks.parquet import to_matrix
+from tests.benchmarks.harness import REPEATS, load, micro_f1, report, scratch, timed
+from tests.fitting import fitted, settings_of, vectors_of
+from tests.graphs import communities, ids_of, operator_of, read, whole
+
+LABELLED = ("blogcatalog", "cora", "ppi", "wiki")
+
+
+def graph(folder, edges):
+    if isinstance(edges, str):
+        edges = synthetic() if edges == "synthetic" else load(edges)
+    columns = {name: edges[name].to_numpy() for name in ("graph", "src", "dst") if name in edges}
+    return operator_of(folder, columns, threads=len(os.sched_getaffinity(0)), weighted=False)
+
+
+def synthetic():
+    """Preferential attachment, at the size of Feng et al.'s graph."""
+    return nx.to_pandas_edgelist(nx.barabasi_albert_graph(10_000, 40, seed=0), "src", "dst")
+
+
+def classification(folder, names=LABELLED, methods=("auto", "deepwalk", "prone", "svd")):
+    report("graph", "method", "Micro-F1")
+    for name in names:
+        operator, labels = graph(folder, name), load(name, "labels")
+        for method in methods:
+            report(name, method, micro_f1(ids_of(operator), vectors_of(operator, method), labels))
+
+
+def others(folder):
+    """`auto` on graphs that are unlike the four above, or much sparser."""
+    groups, dblp = load("com-dblp", "labels"), load("com-dblp")
+    sizes = groups["label"].value_counts().sort_index()
+    groups = groups[groups["label"].isin(sizes[sizes.between(300, 900)].index[:30])]
+    dblp = dblp[dblp["src"].isin(groups["vertex"]) & dblp["dst"].isin(groups["vertex"])]
+    planted = pd.DataFrame(communities(0, 8, 1000, 4, 1), columns=["src", "dst"])
+    blocks = pd.DataFrame({"vertex": range(8000), "label": np.arange(8000) // 1000})
+    graphs = {
+        "polblogs": (load("polblogs"), load("polblogs", "labels")),
+        "30 communities of com-dblp": (dblp, groups),
+        "8 planted blocks, mean degree 2.5": (planted.sample(frac=0.25, random_state=0), blocks),
+    }
+    report("graph", "method", "Micro-F1")
+    for name, (edges, labels) in graphs.items():
+        operator = graph(folder, edges)
+        for method in ("auto", "deepwalk", "prone"):
+            report(name, method, micro_f1(ids_of(operator), vectors_of(operator, method), labels))
+
+
+def degrees(folder, names=("facebook", "grqc", "synthetic")):
+    """Feng et al.'s protocol: 200 dimensions, 10 walks of 40, and the best of several β."""
+    figures = ("pearson", "spearman", "kendall", "edge_precision", "epsilon", "map")
+    runs = [("laplacian", 0), ("deepwalk", 0)]
+    runs += [(method, beta) for method in ("dp-spectral", "dp-walker") for beta in (1, 1.5, 2)]
+    report("graph", "method", "β", *figures)
+    for name in names:
+        operator = graph(folder, name)
+        for method, beta in runs:
+            settings = settings_of(
+                method, walks={"length": 40}, dimensions=200, degree_penalty=beta
+            )
+            scores = reconstruction(operator, fitted(operator, settings).vectors, settings).scores
+            report(name, method, beta or "", *(scores.get(figure, "") for figure in figures))
+
+
+def link_prediction(folder, names=("facebook",)):
+    """Half of the edges hidden, as in node2vec's paper."""
+    report("graph", "method", "AUC")
+    for name in names:
+        operator = graph(folder, name)
+        worker = operator.worker
+        split = links.split(operator, Settings.parse({"evaluate": {"hidden_share": 0.5}}))
+        for method, walks in (("node2vec", {"p": 1, "q": 0.5}), ("auto", {}), ("prone", {})):
+            fit = fitted(Operator(worker, split.graph), settings_of(method, walks=walks))
+            report(name, method, links.link_scores(worker, split, fit.vectors, 0)["auc"])
+        report(name, "product of degrees", links.baseline_scores(worker, split, 0)["auc"])
+
+
+def sdne(folder):
+    operator, settings = graph(folder, "grqc"), settings_of("sdne")
+    scores = reconstruction(operator, fitted(operator, settings).vectors, settings).scores
+    report("grqc", "sdne", "MAP", scores["map"])
+    classification(folder, ["wiki"], ["sdne"])
+
+
+def whole_graphs(folder):
+    """Ten-fold accuracy on IMDB-BINARY, with scikit-learn's default settings."""
+    edges, labels = load("imdb-binary"), load("imdb-binary", "labels").sort_values("graph")["label"]
+    operator = graph(folder, edges)
+    pooled = read(operator, graph_embeddings(operator, 128)).sort_by("graph_id")
+    counts = edges.melt("graph", ["src", "dst"]).value_counts(["graph", "value"]).groupby("graph")
+    sizes = np.log1p(counts.agg(["size", "sum", "mean", "std", "min", "max"]))
+    folds = StratifiedKFold(10, shuffle=True, random_state=0)
+    report("features", "logistic regression", "RBF SVM")
+    for name, features, steps in (
+        ("graph_embeddings", to_matrix(pooled["embedding"], 128), []),
+        ("sizes and degrees", sizes, [StandardScaler()]),
+    ):
+        models = [
+            make_pipeline(*steps, last) for last in (LogisticRegression(max_iter=1000), SVC())
+        ]
+        report(name, *(cross_val_score(m, features, labels, cv=folds).mean() for m in models))
+
+
+def cost(folder, names=("blogcatalog",)):
+    """From the built graph to vectors, walks included: the least of a few runs."""
+    report("graph", "method", "wall seconds", "CPU seconds")
+    for name in names:
+        operator = graph(folder, name)
+        for method in ("deepwalk", "auto", "prone", "svd", "laplacian", "dp-spectral"):
+            vectors_of(operator_of(folder, "a-b b-c"), method)  # Loads the compiled kernels.
+            report(name, method, *min(_seconds(operator, method) for _ in range(REPEATS)))
+
+
+def _seconds(operator, method):
+    began = time.process_time()
+    wall, _ = timed(lambda: whole(operator, fitted(operator, settings_of(method)).vectors))
+    return wall, time.process_time() - began
+
+
+PARTS = (classification, others, degrees, link_prediction, sdne, whole_graphs, cost)
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in PARTS}
+    for part in [parts[sys.argv[1]]] if sys.argv[1:] else PARTS:
+        with scratch() as folder:
+            part(folder, *[sys.argv[2:]] if sys.argv[2:] else [])
