@@ -70,7 +70,8 @@ def embedding_need(size: Size, settings: Settings) -> Need:
         return Need(f"embed ({name})", whole, None)
     # In a product, a shard receives up to a row for each of its edges, or else every vertex's.
     received = min(size.edges, (settings.shards or 4096) * size.vertices)
-    return Need("embed", whole, whole + row * received)
+    widest = 2 * row if options.method == "auto" else row  # Its factors are twice as wide.
+    return Need("embed", whole, whole + widest * received)
 
 
 def make_walks(cluster: Cluster, graph: Graph, settings: Settings) -> tuple[Corpus, Plan]:

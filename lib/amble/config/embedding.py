@@ -22,7 +22,7 @@ class InferSettings(Section):
 class EmbeddingSettings(Section):
     """The embedding method and its training."""
 
-    method: Method = Field("deepwalk", description="How the vectors are made.")
+    method: Method = Field("auto", description="How the vectors are made.")
     dimensions: int = Field(128, ge=1, le=4096, description="The length of a vector.")
     window: int = Field(10, ge=1, le=100, description="Skip-gram: the reach to either side.")
     epochs: int = Field(1, ge=1, le=10_000, description="Skip-gram: passes over the walks.")
