@@ -28,6 +28,12 @@ from tests.fitting import fitted, settings_of, vectors_of
 from tests.graphs import communities, ids_of, operator_of, read, whole
 
 LABELLED = ("blogcatalog", "cora", "ppi", "wiki")
+PENALTIES = {
+    "laplacian": [0],
+    "deepwalk": [0],
+    "dp-spectral": [1, 1.5, 2],
+    "dp-walker": [1, 1.5, 2],
+}
 
 
 def graph(folder, edges):
@@ -70,18 +76,15 @@ def others(folder):
             report(name, method, micro_f1(ids_of(operator), vectors_of(operator, method), labels))
 
 
-def degrees(folder, names=("facebook", "grqc", "synthetic")):
-    """Feng et al.'s protocol: 200 dimensions, 10 walks of 40, and the best of several β."""
+def degrees(folder, names=("facebook", "grqc", "synthetic"), methods=tuple(PENALTIES)):
+    """Feng et al.'s protocol: 200 dimensions, 10 walks of 40, and a sweep of β. The window is 5."""
     figures = ("pearson", "spearman", "kendall", "edge_precision", "epsilon", "map")
-    runs = [("laplacian", 0), ("deepwalk", 0)]
-    runs += [(method, beta) for method in ("dp-spectral", "dp-walker") for beta in (1, 1.5, 2)]
+    protocol = {"walks": {"length": 40}, "dimensions": 200, "window": 5}
     report("graph", "method", "β", *figures)
     for name in names:
         operator = graph(folder, name)
-        for method, beta in runs:
-            settings = settings_of(
-                method, walks={"length": 40}, dimensions=200, degree_penalty=beta
-            )
+        for method, beta in [(method, beta) for method in methods for beta in PENALTIES[method]]:
+            settings = settings_of(method, degree_penalty=beta, **protocol)
             scores = reconstruction(operator, fitted(operator, settings).vectors, settings).scores
             report(name, method, beta or "", *(scores.get(figure, "") for figure in figures))
 

@@ -78,8 +78,7 @@ def test_the_alternating_vector_of_a_bipartite_graph_is_not_picked(tmp_path):
     assert vectors.any(axis=0).tolist() == [True, True, False, False]
 
 
-def test_running_out_of_rounds_is_told(tmp_path, monkeypatch, caplog):
+def test_running_out_of_rounds_is_recorded(tmp_path, monkeypatch):
     monkeypatch.setattr(eigen, "MAX_ROUNDS", 1)
     fit = fitted(operator_of(tmp_path, communities(2)), settings_of("laplacian", dimensions=3))
     assert fit.history["converged"] is False
-    assert "approximate" in caplog.text

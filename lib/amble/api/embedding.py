@@ -1,5 +1,6 @@
 """Vertex embeddings."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,17 +10,21 @@ from pyspark.sql import functions as F
 from amble import walks
 from amble.api.calls import Call, Place, call
 from amble.api.joining import join_back, own_vertices
-from amble.api.plan import Need, Plan, announce, choose
+from amble.api.plan import Need, Plan, announce, choose, received_rows
 from amble.config import Settings
 from amble.config.embedding import WALKING_METHODS
 from amble.embedding import embedder
 from amble.embedding.embedder import Earlier, Embedding
 from amble.embedding.method import method
+from amble.embedding.skipgram.native import bucket_count
+from amble.embedding.skipgram.warm import SKETCH
 from amble.embedding.space import Stored
 from amble.errors import CheckError, InputError
 from amble.graph import Graph, Operator, Size
 from amble.tasks import Cluster, Parquet
 from amble.walks import Corpus
+
+log = logging.getLogger(__name__)
 
 
 def embed(
@@ -68,10 +73,11 @@ def embedding_need(size: Size, settings: Settings) -> Need:
     if chosen.one_process(settings):
         name = "gensim" if options.method in WALKING_METHODS else options.method
         return Need(f"embed ({name})", whole, None)
-    # In a product, a shard receives up to a row for each of its edges, or else every vertex's.
-    received = min(size.edges, (settings.shards or 4096) * size.vertices)
-    widest = 2 * row if options.method == "auto" else row  # Its factors are twice as wide.
-    return Need("embed", whole, whole + widest * received)
+    # Plain skip-gram multiplies only its sketches by the graph. The others multiply vectors.
+    sent = 4 * SKETCH if options.method in ("deepwalk", "node2vec") else row
+    buckets = options.buckets or bucket_count(size.vertices)
+    least = 4 * row * size.vertices // buckets if options.method in WALKING_METHODS else 0
+    return Need("embed", whole, whole + sent * received_rows(size, settings), least)
 
 
 def make_walks(cluster: Cluster, graph: Graph, settings: Settings) -> tuple[Corpus, Plan]:
@@ -95,6 +101,8 @@ def make_embedding(
         ),
         plan.shards,
     )
+    if not embedding.facts["history"].get("converged", True):
+        log.warning("embed: the eigenvectors are approximate, as the solver ran out of rounds")
     return embedding, plan
 
 

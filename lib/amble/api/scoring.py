@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, Self, TypeVar
 
 from amble.api.embedding import embed_graph, embedding_need
@@ -51,8 +50,8 @@ class Evaluation:
         return self
 
     def _classify(self, labels: Snapshot) -> None:
-        given = {"folder": labels.folder, "files": labels.files(), "settings": self.settings}
-        sample = self.on_shards(partial(classification.labelled_vertices, **given))
+        stored = labels.folder, labels.files()
+        sample = self.on_shards(classification.labelled_vertices, *stored, self.settings)
         baseline = self._in_task(classification.baseline_scores, sample, self.settings)
         for method, vectors in self._all_vectors().items():
             found = self._in_task(classification.class_scores, sample, vectors, self.settings)

@@ -1,6 +1,5 @@
 """What the spectral methods share: from a weight matrix to vectors, with any components."""
 
-import logging
 from collections.abc import Callable
 
 import numpy as np
@@ -13,8 +12,6 @@ from amble.embedding.factors import unit
 from amble.embedding.method import Fit
 from amble.graph import Operator, Reported, Shard, Size
 from amble.kernels.sparse import Sparse
-
-log = logging.getLogger(__name__)
 
 MAJOR_SHARE = 0.1  # A component with this share of the largest one's vertices must keep a shape.
 _MAX_SCALE = 1e12  # Keeps a vertex with next to no weight within float32.
@@ -33,9 +30,7 @@ def eigenmap(
     """
     block = operator.map(lambda shard: _solve(shard, settings, *weights(shard), generalised))
     (residuals,) = block.reports
-    if not (converged := residuals[-1] <= TOLERANCE):
-        log.warning("the eigenvectors are approximate: a residual is %.1g", residuals[-1])
-    return Fit(block, history={"residual": residuals, "converged": converged})
+    return Fit(block, history={"residual": residuals, "converged": residuals[-1] <= TOLERANCE})
 
 
 def memory(size: Size, settings: Settings) -> int:

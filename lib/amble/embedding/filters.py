@@ -23,8 +23,9 @@ def band_pass(value: np.ndarray) -> np.ndarray:
 def filtered(operator: Operator, block: Block) -> Block:
     """band_pass(P) @ block, where P = D⁻¹(A + I), as a Chebyshev series in Clenshaw's form."""
     transitions = Matrix(operator, operator.map(_transitions))
-    *terms, last = Chebyshev.interpolate(band_pass, DEGREE).coef.tolist()
-    current, previous = operator.map(lambda _, rows: rows * last, block), []
+    *terms, last = map(float, Chebyshev.interpolate(band_pass, DEGREE).coef)
+    current = operator.map(lambda _, rows: rows * last, block)
+    previous: list[Block] = []
     for order in reversed(range(DEGREE)):
         operator.worker.progress("Filtering", DEGREE - order, DEGREE)
         step = partial(_clenshaw, term=terms[order], factor=2 if order else 1)

@@ -3,7 +3,7 @@
 A pair is hidden by a hash of both its ends, in no order, so both of its directions go together.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from amble.config import Settings
 from amble.errors import InputError
 from amble.graph import Graph, Matrix, Operator, Shard
-from amble.graph.building import summary, tally
+from amble.graph.hiding import hide_edges
 from amble.graph.views import simple
 from amble.kernels.draws import uniform
 from amble.kernels.sparse import Sparse
@@ -37,17 +37,8 @@ class Split:
 def split(operator: Operator, settings: Settings) -> Split:
     """Hide `evaluate.hidden_share` of the edges. Every vertex stays, with its number."""
     graph, hashes = operator.graph, operator.map(lambda shard: shard.hashes)
-    blocks = [graph.outgoing, graph.incoming][: 1 + graph.directed]
-    keep = partial(_visible, settings=settings)
-    sides = [
-        operator.map(keep, block, Matrix(operator, block).at_columns(hashes), keep=True)
-        for block in blocks
-    ]
-    tallies = operator.collect(lambda shard, *sides: tally(sides, shard.start), *sides)
-    size, counts = summary(tallies, graph.size.vertices, graph.directed)
-    visible = replace(
-        graph, size=size, outgoing=sides[0], incoming=sides[-1], counts=graph.counts | counts
-    )
+    visible = hide_edges(operator, settings.evaluate.hidden_share, settings.seed, _HIDING)
+    sides = [visible.outgoing, visible.incoming][: 1 + graph.directed]
     degrees = operator.map(lambda _, *sides: sum(s.lengths for s in sides), *sides, keep=True)
     ends = Matrix(operator, operator.map(simple)).at_columns(hashes)
     return Split(
@@ -80,11 +71,6 @@ def _auc(linked: np.ndarray, scores: np.ndarray) -> dict[str, float]:
 
 def _draws(shard: Shard, edges: Sparse, ends: np.ndarray, seed: int, purpose: int) -> np.ndarray:
     return uniform(shard.hashes[edges.owners] + ends, seed, purpose, 1)[:, 0]
-
-
-def _visible(shard: Shard, edges: Sparse, ends: np.ndarray, settings: Settings) -> Sparse:
-    hidden = _draws(shard, edges, ends, settings.seed, _HIDING) < settings.evaluate.hidden_share
-    return edges.where(~hidden)
 
 
 def _pairs(shard: Shard, ends: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray]:

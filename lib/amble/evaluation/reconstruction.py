@@ -4,7 +4,7 @@ Each vertex of a sample ranks all other vertices by Euclidean distance, so a sam
 precision of a figure but not its meaning. The graph is taken as undirected and unweighted.
 """
 
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -118,7 +118,7 @@ def _score(worker: Worker, counts: Block, ref: Ref) -> Reconstruction:
     degrees = edges.lengths
     if not edges.height:
         return Reconstruction({}, degrees, degrees)
-    nearer, within = (sum(worker.get(part)[at] for part in counts.parts) for at in (0, 1))
+    nearer, within = (reduce(np.add, (worker.get(p)[at] for p in counts.parts)) for at in (0, 1))
     kept = np.stack([edges.reweighed(edges.weights <= limit).sums for limit in LIMITS], axis=1)
     rebuilt = (kept + within).astype(np.int64)
     scores, best = _at_best_epsilon(degrees, kept, rebuilt)
