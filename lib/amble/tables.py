@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 FORMAT_VERSION = 1
+MAX_VERTICES = 2**31 - 1
 
 
 class Table(NamedTuple):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,11 +22,15 @@ REPEATS = int(os.environ.get("AMBLE_BENCH_REPEATS", "3"))
 
 
 class Measured(NamedTuple):
-    """Wall time, the peak memory of the whole process tree, and standard output."""
+    """Wall time, the peak memory of the whole process tree, and standard output.
+
+    `peaks` has the most that any one process held: the `driver`, a `jvm` or a Python `worker`.
+    """
 
     seconds: float
     peak_bytes: int
     output: str
+    peaks: dict
 
 
 def path(graph, table="edges"):
@@ -45,7 +50,7 @@ def scratch():
 def measure(*command, env=None):
     """Run a command to its end. It fails loudly, with the command's own messages."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        began, peak = time.perf_counter(), 0
+        began, peak, peaks = time.perf_counter(), 0, Counter()
         process = psutil.Popen(
             list(map(str, command)),
             stdout=output,
@@ -56,7 +61,11 @@ def measure(*command, env=None):
         while True:
             with contextlib.suppress(psutil.Error):
                 tree = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in tree))
+                sizes = [member.memory_info().rss for member in tree]
+                peak = max(peak, sum(sizes))
+                for member, size in zip(tree, sizes, strict=True):
+                    role = "jvm" if member.name() == "java" else "worker"
+                    peaks |= {"driver" if member is process else role: size}
             with contextlib.suppress(psutil.TimeoutExpired):
                 code = process.wait(0.2)
                 break
@@ -65,7 +74,29 @@ def measure(*command, env=None):
         errors.seek(0)
         if code:
             raise subprocess.SubprocessError(f"{command} exited {code}:\n{errors.read()[-3000:]}")
-        return Measured(seconds, peak, output.read())
+        return Measured(seconds, peak, output.read(), peaks)
+
+
+def amble(*words, settings=()):
+    """Measure the command, with a `--set` for each of `settings`."""
+    return measure(AMBLE, *words, *(word for setting in settings for word in ("--set", setting)))
+
+
+def peer(*words):
+    """Measure a function of `peers.py` in the peers' own environment."""
+    return measure(PEERS, REPOSITORY / "tests" / "benchmarks" / "peers.py", *words)
+
+
+def median(trial):
+    """The result of the middle one of `REPEATS` trials, each of which begins with its seconds."""
+    return sorted((trial() for _ in range(REPEATS)), key=lambda result: result[0])[REPEATS // 2]
+
+
+def run_parts(*parts):
+    """Run the functions that the command line names, or all of them."""
+    named = {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or named:
+        named[name]()
 
 
 def timed(work):
@@ -106,4 +137,9 @@ def score(model, features, truth):
 
 def report(*cells):
     """One row of the results, as Markdown."""
-    print("|", " | ".join(f"{c:.4g}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)
+    print(
+        "|",
+        " | ".join(f"{c:.4g}" if isinstance(c, float) else str(c) for c in cells),
+        "|",
+        flush=True,
+    )

@@ -12,7 +12,7 @@ from amble.adsorption import Labelling
 from amble.api.calls import Place, call
 from amble.api.graphs import rows_of
 from amble.api.joining import join_back, own_vertices
-from amble.api.plan import Need, Plan, announce
+from amble.api.plan import Need, Plan, announce, received_rows
 from amble.config import Settings
 from amble.graph import Graph, Operator, Size
 from amble.sources import Snapshot
@@ -50,11 +50,8 @@ def labels_need(size: Size, seeds: Snapshot, settings: Settings) -> Need:
             found = batch["label"].unique()
             labels = pa.concat_arrays([labels.cast(found.type), found]).unique()
     whole = adsorption.memory(size, len(labels), settings)
-    # A shard receives up to a row of labels for each of its edges, or else every vertex's.
-    received = min(size.edges, (settings.shards or 4096) * size.vertices)
-    return Need(
-        "adsorb", whole, whole + adsorption.memory(Size(received, 0), len(labels), settings)
-    )
+    received = adsorption.memory(Size(received_rows(size, settings), 0), len(labels), settings)
+    return Need("adsorb", whole, whole + received)
 
 
 def make_labels(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from amble.config import Settings
 from amble.errors import InputError
+from amble.graph import Size
 from amble.tasks.resources import Resources
 
 log = logging.getLogger(__name__)
@@ -16,11 +17,15 @@ _SHARD_OVERHEAD = 1.5  # Parcels in flight, and shards that are not quite even.
 
 
 class Need(NamedTuple):
-    """The bytes of a stage's arrays on one shard and summed over many; None if it cannot split."""
+    """The bytes of a stage's arrays on one shard and summed over many; None if it cannot split.
+
+    `least` is what one task holds however many shards there are.
+    """
 
     stage: str
     replicated: int
     partitioned: int | None
+    least: int = 0
 
 
 class Plan(NamedTuple):
@@ -54,13 +59,18 @@ def choose(need: Need, settings: Settings, resources: Resources) -> Plan:
     total = need.partitioned * _SHARD_OVERHEAD
     room = max(1, (limit - PROCESS) // resources.cores)  # An executor runs a task on each core.
     shards = settings.shards or min(MAX_SHARDS, max(2, resources.cores, math.ceil(total / room)))
-    each = int(total / shards) + PROCESS
+    each = max(int(total / shards), need.least) + PROCESS
     if each > limit:
         raise InputError(
             f"{need.stage} cannot fit: each of {shards} shards needs about {size(each)}, and a "
-            f"process may use {size(limit)}. Raise `shards` or `memory`"
+            f"process may use {size(limit)}. Raise `memory`, `shards` or `embedding.buckets`"
         )
     return Plan(shards, each, "the settings ask for it" if whole <= limit else sizes)
+
+
+def received_rows(graph: Size, settings: Settings) -> int:
+    """The rows that all shards receive in a product: one for each edge, or else every vertex's."""
+    return min(graph.edges, (settings.shards or MAX_SHARDS) * graph.vertices)
 
 
 def announce(need: Need, settings: Settings, resources: Resources) -> Plan:

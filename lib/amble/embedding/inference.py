@@ -28,13 +28,16 @@ _PRIOR = 0.1  # The pull toward the plain mean, as so many vertices along every 
 def learn_correction(operator: Operator, vectors: Block) -> str:
     """Fit the map by ridge regression, and return the name of its file."""
 
+    def sample(shard: Shard, own: np.ndarray) -> Sparse:
+        share, edges = _SAMPLE * own.shape[1] / shard.graph.size.vertices, undirected(shard)
+        return edges.where((shard.uniform(0, "inference", 1)[:, 0] < share)[edges.owners])
+
     def moments(shard: Shard, edges: Sparse, around: np.ndarray, own: np.ndarray) -> Reported:
-        share = _SAMPLE * own.shape[1] / shard.graph.size.vertices
-        rows = np.flatnonzero(shard.uniform(0, "inference", 1)[:, 0] < share)
+        rows = np.flatnonzero(edges.lengths)
         means = neighbour_means(shard.worker, edges.take(rows), around).astype(float)
         return Reported(None, (means.T @ means, means.T @ own[rows], len(rows)))
 
-    found = Matrix(operator, operator.map(undirected)).gather(moments, vectors, vectors)
+    found = Matrix(operator, operator.map(sample, vectors)).gather(moments, vectors, vectors)
     squares, products, count = (np.nan_to_num(sum(of)) for of in zip(*found.reports, strict=True))
     prior = np.eye(len(squares)) * (_PRIOR * np.trace(squares) / max(count, 1) or 1)
     correction = np.linalg.solve(squares + prior, products + prior).astype(np.float32)

@@ -13,12 +13,17 @@ MAX_HOPS = 8
 
 def place(operator: Operator, vectors: Block) -> Block:
     """Extend a block of (known, rows) hop by hop. Rows that are not known hold zeros."""
-    matrix = Matrix(operator, operator.map(undirected))
+    matrix = Matrix(operator, operator.map(_edges_of_unknown, vectors))
     for _ in range(MAX_HOPS):
         vectors = matrix.gather(_hop, vectors, vectors)
         if not any(vectors.reports):
             break
     return vectors
+
+
+def _edges_of_unknown(shard: Shard, own: tuple) -> Sparse:
+    edges = undirected(shard)
+    return edges.where(~own[0][edges.owners])
 
 
 def _hop(shard: Shard, edges: Sparse, around: tuple, own: tuple) -> Reported:

@@ -60,6 +60,7 @@ def _graph_frame(cluster: Cluster, graph: Graph, shards: int) -> Any:
 
     edges = cluster.run(lambda worker: Operator(worker, graph, shards).write(pairs), shards)
     spark = cluster.spark.newSession()  # The caller's settings stay as they were.
+    spark.conf.set("spark.sql.adaptive.enabled", "true")  # Components leaves skew to it.
     spark.conf.set(
         "spark.sql.shuffle.partitions", max(shards, spark.sparkContext.defaultParallelism)
     )

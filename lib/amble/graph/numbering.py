@@ -16,10 +16,9 @@ from amble.errors import InputError
 from amble.graph import identity
 from amble.graph.graph import Mark, join_marks, marks_within
 from amble.kernels.sparse import offsets_of
+from amble.tables import MAX_VERTICES
 from amble.tasks import Block, Ref, Worker, concatenate
 from amble.tasks.blocks import split
-
-MAX_VERTICES = 2**31 - 1
 
 
 class Batch(NamedTuple):

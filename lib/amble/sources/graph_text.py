@@ -15,6 +15,7 @@ from amble.sources.head import File
 from amble.sources.kinds import Kind
 from amble.sources.lines import line_fault, read_lines
 from amble.sources.raw import Raw, trace
+from amble.tables import MAX_VERTICES
 
 _BANNER = (
     r"%%matrixmarket +matrix +coordinate +(real|double|integer|pattern) +(general|symmetric)\s*"
@@ -54,6 +55,10 @@ def read_matrix(spark: SparkSession, files: Sequence[File], source: Source, kind
         if not re.fullmatch(r"\s*\d+\s+\d+\s+\d+\s*", lines[start]):
             raise InputError(f"row {start + 1} must give the numbers of rows, columns and entries")
     height, width, entries = map(int, lines[start].split())
+    if max(height, width) > MAX_VERTICES:
+        raise InputError(
+            f"{files[0].name}: its size is over the limit of {MAX_VERTICES:,} vertices"
+        )
     names = ("row", "column") if banner[1] == "pattern" else ("row", "column", "value")
     columns = dict(zip(kind.order, names, strict=False))
     text, fields = F.col("text"), F.col("fields")

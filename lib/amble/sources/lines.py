@@ -7,14 +7,13 @@ from pyspark.sql import functions as F
 
 from amble.errors import InputError
 from amble.sources.head import MAX_LINE_BYTES, File
-from amble.sources.paths import literal
 
 MAX_MULTILINE_BYTES = 128 * 2**20
 
 
 def read_lines(spark: SparkSession, files: Sequence[File], row: str | None = None) -> DataFrame:
     """The `text` and `file` of each line or, given the pattern of a `row`, of each match."""
-    uris = [literal(file.place.uri) for file in files]
+    uris = [file.place.pattern for file in files]
     frame = spark.read.text(uris, wholetext=row is not None, recursiveFileLookup=True)
     text = F.col("value")
     if row is not None:

@@ -11,7 +11,6 @@ from pyspark.sql import functions as F
 from amble.sources.arrow import is_matrix, is_network, node_ids, to_arrow
 from amble.sources.failures import about
 from amble.sources.kinds import KINDS, Chosen, Kind
-from amble.sources.paths import literal
 from amble.sources.raw import Raw, from_frame
 from amble.sources.snapshot import Snapshot
 from amble.sources.validation import Rules, validate
@@ -74,6 +73,6 @@ def _stage(spark: SparkSession, data: Any, kind: Kind, chosen: Chosen, staging: 
     table, names = to_arrow(data, kind, chosen)
     with staging.create("part.parquet") as file:
         pq.write_table(table, file)
-    frame = spark.read.parquet(literal(staging.uri))
+    frame = spark.read.parquet(staging.pattern)
     raw = from_frame(frame, kind, {}, position=F.col("_metadata.row_index") + 1)
     return replace(raw, columns=names)

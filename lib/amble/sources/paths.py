@@ -44,11 +44,6 @@ def dated_paths(source: Source, date: datetime.date) -> dict[datetime.date, str]
     return {day: source.path.replace("{date}", day.isoformat()) for day in days}
 
 
-def literal(uri: str) -> str:
-    """`uri` for Spark's readers, which take every path as a glob."""
-    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", uri)
-
-
 def _files(place: Folder, format: str | None) -> list[str]:
     matches = _matches(place.system, place.path)
     if not matches:

@@ -19,7 +19,7 @@ from amble.sources.graph_text import read_adjacency, read_matrix
 from amble.sources.head import File
 from amble.sources.json_lines import read_json_lines
 from amble.sources.kinds import KINDS, Kind
-from amble.sources.paths import FILE_FORMATS, dated_paths, literal, locate
+from amble.sources.paths import FILE_FORMATS, dated_paths, locate
 from amble.sources.raw import Raw, from_frame
 from amble.sources.snapshot import Snapshot
 from amble.sources.validation import Rules, validate
@@ -123,7 +123,7 @@ def _read_with_spark(
     if all(re.match(f"{re.escape(root)}/[^/]+=.*/", file.place.uri) for file in files):
         defaults["basePath"] = root  # Its folders, named `column=value`, hold a column.
     reader = _reader(spark, source, date, **defaults)
-    frame = reader.load([literal(file.place.uri) for file in files], format)
+    frame = reader.load([file.place.pattern for file in files], format)
     position = F.col("_metadata.row_index") + 1 if format == "parquet" else None
     return from_frame(frame, kind, source.columns, F.col("_metadata.file_path"), position)
 

@@ -8,7 +8,6 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from amble.sources.paths import literal
 from amble.storage.folder import Folder
 
 MAX_REJECT_LENGTH = 10_000
@@ -39,12 +38,12 @@ class Snapshot:
     def frame(self, spark: SparkSession) -> DataFrame:
         """The good rows."""
         schema = T.StructType.fromJson(json.loads(self.schema))
-        return spark.read.schema(schema).parquet(literal((self.folder / self._good).uri))
+        return spark.read.schema(schema).parquet((self.folder / self._good).pattern)
 
     def rejects(self, spark: SparkSession) -> DataFrame:
         """The text of each bad `row`, and the `reason`."""
         schema = T.StructType().add("row", T.StringType()).add("reason", T.StringType())
-        rows = spark.read.schema(schema).parquet(literal((self.folder / ALL_ROWS).uri))
+        rows = spark.read.schema(schema).parquet((self.folder / ALL_ROWS).pattern)
         return rows.where(F.col("row").isNotNull())
 
     def files(self) -> list[str]:

@@ -14,7 +14,6 @@ from amble.sources import times, values
 from amble.sources.complaints import describe_bad_rows, refuse_doubtful_headers
 from amble.sources.failures import about
 from amble.sources.kinds import NUMBERS, Kind, is_bipartite
-from amble.sources.paths import literal
 from amble.sources.raw import Raw
 from amble.sources.snapshot import ALL_ROWS, GOOD_ROWS, MAX_REJECT_LENGTH, Snapshot
 from amble.storage.folder import Folder
@@ -51,7 +50,7 @@ def validate(raw: Raw, kind: Kind, folder: Folder, rules: Rules) -> Snapshot:
             [T.StructField(f.name, f.dataType) for f in rows.schema if f.name in kind.usual]
         )
         tally = _write(rows, schema, folder / ALL_ROWS)
-        written = spark.read.schema(rows.schema).parquet(literal((folder / ALL_ROWS).uri))
+        written = spark.read.schema(rows.schema).parquet((folder / ALL_ROWS).pattern)
         refuse_doubtful_headers(written, raw)
         _enforce(rules, tally, raw, written)
         if tally.bad or tally.late:

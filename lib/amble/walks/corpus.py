@@ -64,8 +64,8 @@ class Corpus:
 
 
 def slice_count(settings: WalkSettings) -> int:
-    """Enough for block rotation to mix well, and for a slice to hold about 50 steps a vertex."""
-    return 16 * min(settings.count, -(-settings.count * settings.length // 800))
+    """About 50 steps a vertex in each, and enough of them for block rotation to mix well."""
+    return max(8, -(-settings.count * settings.length // 50))
 
 
 def in_slice(index: int, slices: int, count: int, start: int, stop: int) -> np.ndarray:

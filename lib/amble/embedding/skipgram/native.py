@@ -61,7 +61,7 @@ def train(operator: Operator, lesson: Lesson) -> Block:
     """A block of (inputs, outputs)."""
     worker, vertices, settings = operator.worker, operator.graph.size.vertices, lesson.settings
     buckets = settings.embedding.buckets or bucket_count(vertices)
-    outer = min(buckets, 1 << (operator.shards - 1).bit_length())
+    outer = min(buckets, 1 << operator.shards.bit_length() - 1)
     grid = _Grid(vertices, outer, buckets // outer)
     vectors = worker.map(partial(_load, lesson=lesson, grid=grid), range(outer))
     for sweep in range(lesson.sweeps):

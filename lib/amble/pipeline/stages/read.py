@@ -38,9 +38,21 @@ def run(run: Run, cluster: Cluster) -> Outcome:
     for name, kind, source in inputs(run.config):
         folder = cluster.root / cluster.area / name
         found[name] = sources.read(
-            run.spark, source, kind, folder, date=run.date, max_bad_share=share
+            run.spark,
+            source,
+            kind,
+            folder,
+            date=run.date,
+            max_bad_share=share,
+            may_be_empty=name == "exclude",
         )
         _tell(name, found[name], run.config)
+    if len(options.edges) == 1 and not (options.vertices or options.edges[0].src_type):
+        folder = cluster.root / cluster.area / "vertices"
+        carried = sources.carried_vertices(
+            run.spark, options.edges[0], found["edges"], folder, run.date
+        )
+        found |= {"vertices": carried} if carried else {}
     tables = {}
     if options.bad_rows == "skip":
         rejects = reduce(DataFrame.union, (each.rejects(run.spark) for each in found.values()))

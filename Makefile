@@ -1,0 +1,61 @@
+# uv comes from PyPI into .cache where the machine has none.
+UV := $(or $(shell command -v uv),.cache/uv/bin/uv)
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.cache/tools/bin:$(PATH)
+
+.PHONY: run test test-fast test-system test-spark3 lint bench docs airflow install
+
+run: $(UV)
+	$(UV) sync --locked --quiet --inexact --no-dev
+	$(BIN)/amble run conf/example.yaml
+
+install: $(UV)
+	$(UV) sync --locked --quiet --all-extras
+
+test: install
+	$(PYTEST) -n 2 --dist loadfile
+
+test-fast: install
+	$(PYTEST) -n 2 --dist loadfile -m "not slow"
+
+# Tests that start a cluster, an object store, Airflow's scheduler or a browser, or fetch jars.
+test-system: install .cache/tools/bin/minio
+	scripts/system-packages
+	UV=$(abspath $(UV)) $(PYTEST) tests/system
+
+test-spark3: $(UV)
+	$(UV) venv --quiet --allow-existing --python $(BIN)/python .venv-spark3
+	$(UV) pip install --quiet --compile-bytecode --python .venv-spark3 --editable . \
+		'pyspark==3.5.*' graphframes-py==0.11.0 pytest networkx duckdb
+	.venv-spark3/bin/pytest -q tests/api/test_frames.py tests/system/test_graphframes.py \
+		tests/pipeline/test_publishing.py::test_every_reader_takes_a_table_in_one_line
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# `make bench ONLY="labels nightly.warm"` runs some modules of tests/benchmarks, or parts of them.
+bench: install .venv-peers/bin/python .cache/tools/bin/minio
+	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+docs: install
+	$(BIN)/python -m tests.reference
+
+airflow: install
+	scripts/airflow
+
+.cache/uv/bin/uv:
+	python3 -m venv .cache/uv
+	.cache/uv/bin/pip install --quiet uv
+
+.cache/tools/bin/minio:
+	micromamba create --quiet --yes --prefix .cache/tools --channel conda-forge minio-server docker-compose
+
+# PecanPy needs NumPy 1, so the peers live apart.
+.venv-peers/bin/python: | $(UV)
+	$(UV) venv --quiet --python 3.11 .venv-peers
+	$(UV) pip install --quiet --compile-bytecode --python .venv-peers \
+		'numpy<2' pandas setuptools pecanpy==2.0.9 fastnode2vec==0.0.7 scikit-network implicit

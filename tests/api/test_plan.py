@@ -1,0 +1,54 @@
+import pytest
+
+from amble.api.plan import PROCESS, Need, choose
+from amble.config import Settings
+from amble.errors import InputError
+from amble.tasks.resources import Resources
+
+GIB = 1 << 30
+MACHINE = Resources(cores=2, memory=4 * GIB)
+
+
+def planned(need, **settings):
+    return choose(need, Settings.parse(settings), MACHINE)
+
+
+def test_auto_partitions_only_what_does_not_fit():
+    assert planned(Need("a", GIB, GIB)).shards == 1
+    plan = planned(Need("a", 40 * GIB, 50 * GIB))
+    assert (plan.memory - PROCESS) * plan.shards >= 50 * GIB
+    assert plan.memory * MACHINE.cores < MACHINE.memory + PROCESS
+
+
+def test_a_stage_that_cannot_split_stays_whole_in_the_partitioned_plan():
+    assert planned(Need("a", GIB, None), plan="partitioned", shards=8).shards == 1
+    assert planned(Need("a", GIB, GIB), plan="partitioned", shards=8).shards == 8
+
+
+@pytest.mark.parametrize(
+    ("need", "settings", "message"),
+    [
+        (Need("a", 5 * GIB, 5 * GIB), {"plan": "replicated"}, "5.2 GiB in one process.* 4.0 GiB"),
+        (Need("gensim", 5 * GIB, None), {}, "gensim runs in one process"),
+        (Need("a", 50 * GIB, 50 * GIB), {"shards": 2}, "each of 2 shards"),
+    ],
+)
+def test_what_cannot_fit_is_refused(need, settings, message):
+    with pytest.raises(InputError, match=message):
+        planned(need, **settings)
+
+
+@pytest.mark.parametrize(
+    ("conf", "expected"),
+    [
+        (
+            {"master": "spark://m:7077", "executor.memory": "3g", "executor.cores": "4"},
+            (4, 3 * GIB),
+        ),
+        ({"master": "yarn", "executor.memoryOverhead": "2048"}, (1, 2 * GIB)),
+        ({"master": "k8s://m", "executor.memory": "10G"}, (1, 4 * GIB)),
+        ({"master": "yarn", "executor.pyspark.memory": "8gb", "executor.cores": "2"}, (2, 4 * GIB)),
+    ],
+)
+def test_resources_follow_spark(conf, expected):
+    assert Resources.of({f"spark.{key}": value for key, value in conf.items()}) == expected

@@ -1,0 +1,11 @@
+"""Run every benchmark in turn, or those named as `module` or `module.part`."""
+
+import subprocess
+import sys
+
+MODULES = "embedding labels scale nightly limits methods recommendations friends formats"
+
+for name in sys.argv[1:] or MODULES.split():
+    module, *parts = name.split(".")
+    print(f"\n## {name}\n", flush=True)
+    subprocess.run([sys.executable, "-m", f"tests.benchmarks.{module}", *parts], check=True)

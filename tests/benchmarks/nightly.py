@@ -1,0 +1,183 @@
+"""From one date to the next: a stable space, warm starts, inference and crashes."""
+
+import os
+import sys
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from amble.config import Settings
+from amble.embedding.embedder import Earlier, Embedding, embed
+from amble.embedding.inference import CORRECTION, infer
+from amble.embedding.space import Stored
+from amble.graph import Operator
+from amble.walks import random_walks
+from tests.benchmarks import harness, spark_peers
+from tests.benchmarks.harness import classifier, labelled, load, report, score, scratch, timed
+from tests.crashes import Scene
+from tests.graphs import ids_of, operator_of, read, whole
+
+GRAPHS = ("cora", "blogcatalog")
+
+
+class Day(NamedTuple):
+    operator: Operator
+    embedding: Embedding
+    seconds: float
+
+    @property
+    def found(self):
+        return ids_of(self.operator), whole(self.operator, self.embedding.vectors)
+
+    def as_parent(self):
+        root, facts = self.operator.worker.root, self.embedding.facts
+        vectors = Stored(root, self.embedding.table.files, "embedding", 128)
+        return Earlier(
+            facts["space"],
+            vectors,
+            Stored(root, self.embedding.model.files, "model", facts["model_width"]),
+        )
+
+
+def next_day(methods=("deepwalk", "auto")):
+    """1% of the edges change, 0.5% of the vertices come and 0.5% go."""
+    for graph in GRAPHS:
+        before, after = _churn(load(graph), 0.01, 2)
+        truth = load(graph, "labels")
+        for method in methods:
+            with scratch() as folder:
+                first = _day(folder, before, method)
+                warm, cold = _day(folder, after, method, first), _day(folder, after, method, seed=1)
+                kept = _kept_scores(truth, first, first, warm, cold)
+                report(
+                    graph, method, "day 1's classifier on day 1, day 2, an independent run", *kept
+                )
+                if method == "deepwalk":
+                    scores = [harness.micro_f1(*day.found, truth) for day in (warm, cold)]
+                    report(
+                        graph,
+                        "warm and cold: seconds",
+                        warm.seconds,
+                        cold.seconds,
+                        "Micro-F1",
+                        *scores,
+                    )
+
+
+def month():
+    for graph in GRAPHS:
+        with scratch() as folder:
+            days, truth = _churn(load(graph), 0.02, 30), load(graph, "labels")
+            first = day = _day(folder, days[0])
+            for edges in days[1:]:
+                day = _day(folder, edges, parent=day)
+            cold = _day(folder, days[-1])
+            scores = [harness.micro_f1(*each.found, truth) for each in (day, cold)]
+            lengths = [each.embedding.facts["mean_length"] for each in (first, day)]
+            report(
+                graph, "day 30 and a cold run", *scores, "mean length on days 1 and 30", *lengths
+            )
+
+
+def inference():
+    """5% are held out. Both sides are scored on the very same vertices, over several draws."""
+    for graph, draws in (("cora", 8), ("blogcatalog", 2)):
+        edges, truth, scores = load(graph), load(graph, "labels"), []
+        with scratch() as folder:
+            ids, vectors = _day(folder, edges).found
+            for draw in range(draws):
+                held = np.random.default_rng(draw).choice(ids, len(ids) // 20, replace=False)
+                is_new = edges.src.isin(held) | edges.dst.isin(held)
+                day, arrivals = (
+                    _day(folder, edges[~is_new]),
+                    operator_of(folder, dict(edges[is_new])),
+                )
+                table = infer(
+                    arrivals, day.as_parent().vectors, day.embedding.files[CORRECTION], ""
+                )
+                new = read(arrivals, table).to_pandas()
+                known, hidden = truth[~truth.vertex.isin(held)], truth[truth.vertex.isin(held)]
+                scores.append(
+                    [
+                        _held_score(day.found, (new.id, np.stack(new.embedding)), known, hidden),
+                        _held_score((ids, vectors), (ids, vectors), known, hidden),
+                    ]
+                )
+        report(graph, "inferred, and the same vertices trained", *np.mean(scores, axis=0))
+
+
+def crashes():
+    """kill -9 when each file appears, and again a little later."""
+    work = [
+        f"_amble/work/*/{name}"
+        for name in ("read/*", "read.json", "graph.json", "walks.json", "embed.json")
+    ]
+    dates = [
+        f"_amble/dates/*/{name}"
+        for name in (
+            "incoming",
+            "incoming/metrics",
+            "replaced.json",
+            "replaced",
+            "replaced/metrics",
+        )
+    ]
+    points = [(p, delay) for p in work for delay in (0, 0.15)] + [
+        (p, delay) for p in dates for delay in (0, 0.003)
+    ]
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    with scratch() as folder, spark_peers.session():
+        scene, states = Scene(folder), Counter()
+        for point in points:
+            states[scene.kill_at(*point)] += 1
+            scene.retry()
+        report(f"{len(points)} kills, each retried to the undisturbed result", dict(states))
+
+
+def _day(folder, edges, method="deepwalk", parent=None, seed=0):
+    operator = operator_of(folder, dict(edges), threads=len(os.sched_getaffinity(0)))
+    settings = Settings.parse({"embedding": {"method": method}, "seed": seed})
+    corpus = random_walks(operator.worker, operator.graph, settings, tasks=2)
+    earlier = parent.as_parent() if parent else None
+    seconds, embedding = timed(lambda: embed(operator, settings, corpus, earlier, with_model=True))
+    return Day(operator, embedding, seconds)
+
+
+def _churn(edges, share, days):
+    """Each day some real edges and vertices are absent, and a part of those are swapped."""
+    random, vertices = np.random.default_rng(0), np.unique(edges)
+    order, people = random.permutation(len(edges)), random.permutation(vertices)
+    step, moves, graphs = int(len(edges) * share / 2), len(vertices) // 200, []
+    for day in range(days):
+        absent = people[day * moves : (day + 1) * moves]
+        present = edges.drop(edges.index[order[day * step : (day + 1) * step]])
+        graphs.append(present[~present.src.isin(absent) & ~present.dst.isin(absent)])
+    return graphs
+
+
+def _kept_scores(truth, trained_on, *days):
+    vertices, scores = truth.vertex.unique(), []
+    for split in range(3):
+        half = truth.vertex.isin(
+            np.random.default_rng(split).choice(vertices, len(vertices) // 2, replace=False)
+        )
+        model = classifier(*_rows(trained_on.found, truth[half], truth))
+        scores.append([score(model, *_rows(day.found, truth[~half], truth)) for day in days])
+    return np.mean(scores, axis=0)
+
+
+def _held_score(trained, tested, known, hidden):
+    truth = pd.concat([known, hidden])
+    return score(classifier(*_rows(trained, known, truth)), *_rows(tested, hidden, truth))
+
+
+def _rows(found, some, truth):
+    """Features and labels of `some` vertices, with a column for every label of `truth`."""
+    wanted = pd.Index(found[0]).isin(some.vertex)
+    return labelled(np.array(found[0])[wanted], found[1][wanted], truth)
+
+
+if __name__ == "__main__":
+    harness.run_parts(next_day, month, inference, crashes)

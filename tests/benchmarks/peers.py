@@ -1,0 +1,69 @@
+"""The one-machine peers. This runs in their own environment, and so imports nothing of amble."""
+
+import json
+import os
+import sys
+import time
+
+import numpy as np
+
+CORES = len(os.sched_getaffinity(0))
+
+
+def _pecanpy(edges, mode, bias):
+    from pecanpy import pecanpy
+
+    graph = getattr(pecanpy, mode)(p=float(bias), q=float(bias), workers=CORES)
+    graph.read_edg(edges, weighted=False, directed=False, delimiter=",")
+    return graph
+
+
+def pecanpy(edges, out, count, length, bias, mode):
+    graph = _pecanpy(edges, mode, bias)
+    vectors = graph.embed(dim=128, num_walks=int(count), walk_length=int(length) - 1)
+    np.savez(out, ids=graph.nodes, vectors=vectors)
+
+
+def pecanpy_walks(edges, count, length, bias, mode):
+    """Steps a second into an array, after compiling and any preparation."""
+    from numba_progress import ProgressBar
+
+    graph = _pecanpy(edges, mode, bias)
+    graph._preprocess_transition_probs()
+    rule, steps = (graph.get_has_nbrs(), graph.get_move_forward()), int(length) - 1
+    starts = np.random.default_rng(0).permutation(np.tile(np.arange(graph.num_nodes), int(count)))
+    with ProgressBar(total=len(starts), disable=True) as progress:
+        for some in (starts[:2].astype(np.uint32), starts.astype(np.uint32)):
+            began = time.perf_counter()
+            graph._random_walks(len(some), steps, None, some, *rule, progress)
+    print(len(starts) * steps / (time.perf_counter() - began))
+
+
+def fastnode2vec(edges, out, count, length, bias):
+    from fastnode2vec import Graph, Node2Vec
+
+    with open(edges) as lines:  # noqa: PTH123
+        graph = Graph([line.strip().split(",") for line in lines], False, False, verbose=False)
+    model = Node2Vec(graph, 128, int(length), 10, float(bias), float(bias), workers=CORES)
+    model.train(epochs=int(count), verbose=False)
+    np.savez(out, ids=model.wv.index_to_key, vectors=model.wv.vectors)
+
+
+def scikit_network(*problems):
+    """For each file of a matrix and its seeds: each classifier's labels and seconds."""
+    from scipy.sparse import csr_matrix
+    from sknetwork.classification import DiffusionClassifier, PageRankClassifier
+
+    for path in problems:
+        problem, answers, seconds = np.load(path), {}, {}
+        matrix = csr_matrix((problem["weights"], problem["columns"], problem["offsets"]))
+        for classifier in (DiffusionClassifier, PageRankClassifier):
+            began = time.perf_counter()
+            answers[classifier.__name__] = classifier().fit_predict(matrix, problem["seeds"])
+            seconds[classifier.__name__] = time.perf_counter() - began
+        np.savez(path.replace(".npz", "-answers.npz"), **answers)
+        print(json.dumps(seconds))
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,165 @@
+"""The partitioned plan: on a cluster, under a cap on memory, and beside DataFrame joins."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+from pyspark.sql import functions as F
+
+from amble.api.calls import spark_conf
+from amble.config import Settings
+from amble.graph import Matrix, Operator, Reported
+from amble.storage import Folder
+from amble.storage.output import Output
+from amble.tasks import Cluster
+from amble.tasks.resources import Resources
+from amble.walks import random_walks
+from tests.benchmarks import harness, spark_peers
+from tests.benchmarks.harness import amble, load, report, scratch, timed
+from tests.graphs import operator_of
+from tests.runs import DAY_1
+from tests.services import object_store, standalone, submission, submit_and_kill
+
+CAP = 1 << 30
+
+
+def cluster():
+    """BlogCatalog through spark-submit on two workers and MinIO, beside local mode."""
+    with scratch() as folder, object_store(folder) as store:
+        truth = load("blogcatalog", "labels")
+        truth[truth.vertex % 10 == 0].to_csv(folder / "seeds.csv", index=False)
+        load("blogcatalog").to_csv(folder / "edges.csv", index=False)
+        (folder / "run.yaml").write_text(
+            "{input: {edges: edges.csv, seeds: seeds.csv}, output: local, walks: {publish: true},"
+            " embedding: {method: deepwalk}, adsorption: {top_k: 39, tolerance: 0.01}}"
+        )
+        amble("run", folder / "run.yaml", "--date", DAY_1)
+        settings = ["output=s3a://amble/out", "plan=partitioned", "shards=8"]
+        for name in ("edges", "seeds"):
+            Folder.at(folder).copy(f"{name}.csv", Folder.at("s3a://amble", store), f"{name}.csv")
+            settings.append(f"input.{name}=s3a://amble/{name}.csv")
+        words = [folder / "run.yaml", "--date", DAY_1, *(w for s in settings for w in ("--set", s))]
+        with standalone(folder) as (properties, workers):
+            job = submission(folder, store | properties, "run", *words)
+            seconds, log = timed(
+                lambda: submit_and_kill(job, folder / "log", workers, ["walks", "embed", "adsorb"])
+            )
+        outputs = Output.at(folder / "local"), Output.at("s3a://amble/out", store)
+
+        def both(table, *order):
+            return [
+                o.read(o.latest(), table).sort_by([(by, "ascending") for by in order])
+                for o in outputs
+            ]
+
+        walks, vectors, labels = (
+            both("walks", "start", "number"),
+            both("embeddings", "id"),
+            both("labels", "id", "label"),
+        )
+        scores = [
+            harness.micro_f1(v["id"].to_pylist(), v["embedding"].to_pylist(), truth)
+            for v in vectors
+        ]
+        report(
+            "cluster",
+            seconds,
+            f"s, {log.count('Lost executor')} executors killed",
+            _stages(outputs[1]),
+        )
+        report("same walks", walks[0] == walks[1], "same vectors", vectors[0] == vectors[1])
+        report(
+            "largest difference of a label's score",
+            float(np.abs(np.subtract(labels[0]["score"], labels[1]["score"])).max()),
+        )
+        report("Micro-F1, local and on the cluster", *scores)
+
+
+def growth():
+    """Scale-free graphs of 1 and 10 million edges, with every process held to 1 GiB."""
+    walks = ["walks={count: 2, length: 20}", f"memory={CAP}", "spark.conf.spark.driver.memory=600m"]
+    for edges in (1_000_000, 10_000_000):
+        with scratch() as folder:
+            ends = edges // 10 * np.random.default_rng(0).random(edges) ** 2
+            frame = pd.DataFrame({"src": np.arange(edges) // 10, "dst": ends.astype(np.int64)})
+            frame.to_parquet(folder / "edges.parquet", row_group_size=1 << 20)
+            command = ("embed", folder / "edges.parquet", "--out", folder, "--method", "deepwalk")
+            if edges > 1_000_000:
+                try:
+                    amble(*command, settings=[*walks, "plan=replicated"])
+                    report("replicated was not refused")
+                except subprocess.SubprocessError as refusal:
+                    report(str(refusal).strip().splitlines()[-1])
+            run = amble(*command, settings=[*walks, "plan=partitioned", "shards=14"])
+            peaks = ", ".join(f"{role} {size / 2**20:.0f} MiB" for role, size in run.peaks.items())
+            report(f"{edges:,} edges", run.seconds, "s", peaks, _stages(Output.at(folder)))
+            assert max(run.peaks.values()) < CAP
+
+
+def joins():
+    """com-DBLP on 8 shards, start-up and graph building left out on both sides."""
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    with scratch() as folder, spark_peers.session() as spark:
+        built = operator_of(folder, dict(load("com-dblp")), 8)
+        tasks = Cluster(built.worker.root, spark=spark, resources=Resources.of(spark_conf(spark)))
+
+        def walk(length):
+            settings = Settings.parse({"walks": {"count": 2, "length": length}})
+            return random_walks(tasks, built.graph, settings, 8)
+
+        edges = spark_peers.both_ways(spark, harness.path("com-dblp"))
+        lists = edges.groupBy("src").agg(F.collect_list("dst").alias("next")).cache()
+        walk(3), spark_peers.join_walks(lists, 2, 3)
+        ours, theirs = (
+            timed(lambda: walk(40))[0],
+            timed(lambda: spark_peers.join_walks(lists, 2, 40))[0],
+        )
+        report("2 walks of 40", ours, "s; a join per step", theirs, theirs / ours)
+
+        operator = Operator(tasks, built.graph, 8)
+        matrix = Matrix(operator, operator.map(lambda shard: shard.incoming.normalised()))
+        block = matrix @ operator.map(lambda shard: shard.uniform(0, "labels", 40))
+        ours = timed(lambda: matrix @ (matrix @ (matrix @ block)))[0] / 3
+        degrees = lists.select(F.col("src").alias("dst"), (1 / F.size("next")).alias("weight"))
+        transitions = edges.join(degrees, "dst").repartition("src").localCheckpoint()
+        labels = lists.select("src", F.explode(F.sequence(F.lit(1), F.lit(40))).alias("label"))
+        labels = labels.withColumn("score", F.rand(0)).localCheckpoint()
+        spark_peers.join_round(transitions, labels.where("label = 1"))
+        theirs = timed(lambda: spark_peers.join_round(transitions, labels))[0]
+        report("a round on 40 labels", ours, "s; join and group-by", theirs, theirs / ours)
+        _exchange(tasks, matrix, block)
+
+
+def _exchange(tasks, matrix, block):
+    """The parcels of that round, through files and through Spark's shuffle."""
+    size = sum(matrix.gather(lambda _, edges, rows: Reported(None, rows.nbytes), block).reports)
+    parcel = size // 64
+
+    def through_files():
+        return tasks.exchange(
+            lambda *_: [np.ones(parcel, np.uint8)] * 8,
+            range(8),
+            lambda _, at, got: sum(int(g.sum()) for g in got),
+        )
+
+    def through_shuffle():
+        sent = tasks.spark.sparkContext.parallelize(range(8), 8)
+        sent = sent.flatMap(lambda _: [(at, np.ones(parcel, np.uint8)) for at in range(8)])
+        return sent.partitionBy(8, int).map(lambda got: int(got[1].sum())).collect()
+
+    files, shuffle = (
+        harness.median(lambda way=way: timed(way))[0] for way in (through_files, through_shuffle)
+    )
+    report(f"exchanging that round's {size / 1e6:.0f} MB", files, "s; Spark's shuffle", shuffle)
+
+
+def _stages(output):
+    return ", ".join(
+        f"{name} {stage['seconds']:.0f} s" for name, stage in output.latest()["stages"].items()
+    )
+
+
+if __name__ == "__main__":
+    harness.run_parts(cluster, growth, joins)

@@ -1,0 +1,85 @@
+"""Runs that die, and what they leave. Each is a rerun of day 2, over an older result."""
+
+import shutil
+import subprocess
+import time
+
+import psutil
+import pyarrow.parquet as pq
+import yaml
+
+import amble
+from amble.storage.output import Output
+from tests.graphs import communities
+from tests.runs import BIN, DAY_1, DAY_2, config_of, contents, same_vectors, table, vectors
+from tests.services import kill_tree
+
+EDGES, SEEDS = communities(0), [(0, "a"), (60, "b")]
+
+
+class Scene:
+    """It needs an active Spark session, in which the undisturbed runs and the retries happen."""
+
+    def __init__(self, folder):
+        self.output, self.before, self.file = folder / "out", folder / "before", folder / "run.yaml"
+        for date in (DAY_1, DAY_2):
+            amble.run(config_of(folder, EDGES, SEEDS), date)
+        shutil.copytree(self.output, self.before)
+        self.old = vectors(self.output)
+        self.file.write_text(yaml.safe_dump(config_of(folder, EDGES[9:], SEEDS)))
+        amble.run(self.file, DAY_2)
+        self.new, self.labels = vectors(self.output), table(self.output, "labels")
+        self.command = [BIN / "amble", "run", self.file, "--date", DAY_2]
+
+    def reset(self):
+        for child in self.output.iterdir():
+            shutil.rmtree(child)
+        shutil.copytree(self.before, self.output, dirs_exist_ok=True)
+
+    def start(self, pattern):
+        """Start the command, and return it as soon as a file in the output matches `pattern`."""
+        self.reset()
+        process = psutil.Popen(
+            self.command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        )
+        while process.poll() is None:
+            try:
+                if any(self.output.glob(pattern)):
+                    break
+            except FileNotFoundError:
+                continue
+            time.sleep(0.0005)
+        return process
+
+    def kill_at(self, pattern, delay=0.0):
+        process = self.start(pattern)
+        time.sleep(delay)
+        children = process.children(recursive=True) if process.poll() is None else []
+        if process.poll() is None:
+            process.kill()
+        process.wait()
+        for child in children:  # The JVM notices by itself; this only saves the wait.
+            kill_tree(child)
+        return self.state()
+
+    def state(self):
+        """`old`, `new` or `incomplete`. Anything else fails, as does any change to day 1."""
+        assert set(contents(self.output, DAY_1).values()) == set(
+            contents(self.before, DAY_1).values()
+        )
+        for file in self.output.glob("[!_]*/dt=*/*"):
+            pq.read_table(file)
+        if not Output.at(self.output).manifest(DAY_2):
+            return "incomplete"
+        found = vectors(self.output, DAY_2)
+        assert len(pq.read_table(self.output / "embeddings" / f"dt={DAY_2}")) == len(found)
+        assert same_vectors(found, self.old) or same_vectors(found, self.new)
+        return "old" if same_vectors(found, self.old) else "new"
+
+    def retry(self):
+        """Run again, make sure of the undisturbed result, and return the stages that were reused."""
+        stages = amble.run(self.file, DAY_2)["stages"]
+        assert self.state() == "new"
+        assert table(self.output, "labels").equals(self.labels)
+        assert not contents(self.output / "_amble" / "work")
+        return {name for name, stage in stages.items() if stage["reused"]}

@@ -1,0 +1,35 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from amble.config import Settings
+from amble.embedding.method import Training
+from amble.embedding.skipgram import fit
+from amble.graph import Operator
+from amble.walks import random_walks
+from tests.graphs import communities, operator_of, whole
+
+
+def trained(operator, parent=None, tasks=1):
+    embedding = {"method": "deepwalk", "dimensions": 20, "buckets": 8}
+    settings = Settings.parse({"embedding": embedding, "walks": {"count": 3, "length": 9}})
+    corpus = random_walks(operator.worker, operator.graph, settings, operator.shards, tasks)
+    return fit(operator, Training(settings, corpus, parent))
+
+
+@pytest.mark.parametrize("warm", [False, True])
+def test_threads_tasks_and_shards_change_no_bit(tmp_path, warm):
+    first = operator_of(tmp_path, communities(0))
+    model = whole(first, trained(first).model)
+    results = []
+    for shards, threads, tasks in ((1, 1, 1), (1, 3, 5), (2, 2, 1), (3, 1, 1)):
+        worker = replace(first.worker, threads=threads, alone=shards == 1)
+        operator = Operator(worker, first.graph, shards)
+        parent = operator.map(
+            lambda s: (np.arange(s.start, s.stop) % 9 > 0, model[s.start : s.stop])
+        )
+        results.append(whole(operator, trained(operator, parent if warm else None, tasks).model))
+    assert np.isfinite(results[0]).all()
+    assert all(np.array_equal(result, results[0]) for result in results)
+    assert np.array_equal(results[0], model) != warm

@@ -1,0 +1,182 @@
+"""An object store and a standalone Spark cluster, as processes on loopback."""
+
+import contextlib
+import os
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+
+import psutil
+import pyspark
+from pyarrow import fs
+
+from tests.runs import BIN, REPOSITORY
+
+SPARK_HOME = Path(pyspark.__file__).parent
+ENVIRONMENT = os.environ | {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "PYSPARK_PYTHON": sys.executable,
+    "SPARK_HOME": str(SPARK_HOME),
+    "SPARK_LOCAL_IP": "127.0.0.1",
+}
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with contextlib.suppress(OSError):
+            if found := condition():
+                return found
+        time.sleep(0.2)
+    raise TimeoutError(condition)
+
+
+@contextlib.contextmanager
+def running(command, log, **variables):
+    """A process in a group of its own, all of which ends with the block."""
+    with log.open("w") as file:
+        process = psutil.Popen(
+            list(map(str, command)),
+            stdout=file,
+            stderr=file,
+            env=ENVIRONMENT | variables,
+            start_new_session=True,
+        )
+    try:
+        yield process
+    finally:
+        kill_tree(process)
+
+
+def kill_tree(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for member in [process, *process.children(recursive=True)]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                member.send_signal(signal.SIGKILL)
+    process.wait()
+
+
+@contextlib.contextmanager
+def object_store(folder):
+    """MinIO with a bucket named `amble`. Yields the Spark properties that reach it."""
+    address, user, password = f"127.0.0.1:{free_port()}", "tester", secrets.token_hex(16)
+    command = ["minio", "server", folder / "minio", "--address", address]
+    command += ["--console-address", f"127.0.0.1:{free_port()}"]
+    variables = {"MINIO_ROOT_USER": user, "MINIO_ROOT_PASSWORD": password, "MINIO_UPDATE": "off"}
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    with running(command, folder / "minio.log", MINIO_BROWSER="off", **variables):
+        wait_until(lambda: urllib.request.urlopen(f"http://{address}/minio/health/ready"))
+        keys = {"access_key": user, "secret_key": password, "region": "us-east-1"}
+        store = fs.S3FileSystem(
+            endpoint_override=f"http://{address}", allow_bucket_creation=True, **keys
+        )
+        wait_until(lambda: store.create_dir("amble") is None)
+        settings = {
+            "endpoint": f"http://{address}",
+            "endpoint.region": "us-east-1",
+            "access.key": user,
+            "secret.key": password,
+            "path.style.access": "true",
+            "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
+        }
+        yield {f"spark.hadoop.fs.s3a.{key}": value for key, value in settings.items()}
+
+
+def s3a_class_path():
+    """hadoop-aws for pyspark's Hadoop. On the class path, its 600 MB are not sent with each job."""
+    (client,) = SPARK_HOME.glob("jars/hadoop-client-api-*.jar")
+    version = client.stem.rpartition("-")[2]
+    cache = Path.home() / ".cache" / "amble-tests" / f"hadoop-aws-{version}"
+    if not (cache / "done").exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        (cache / "nothing.py").touch()
+        options = [
+            "--packages",
+            f"org.apache.hadoop:hadoop-aws:{version}",
+            "--conf",
+            f"spark.jars.ivy={cache}",
+        ]
+        subprocess.run(
+            [BIN / "spark-submit", *options, cache / "nothing.py"], check=True, env=ENVIRONMENT
+        )
+        (cache / "done").touch()
+    return f"{cache}/jars/*"
+
+
+@contextlib.contextmanager
+def standalone(folder):
+    """A master and two one-core workers, each with its own disk. Yields properties and workers."""
+    port, spark_class = free_port(), SPARK_HOME / "bin" / "spark-class"
+    master, options = f"spark://127.0.0.1:{port}", f"{QUICK_JVM} -Dspark.master.rest.enabled=false"
+    with contextlib.ExitStack() as stack:
+
+        def start(name, kind, *words):
+            command = [
+                spark_class,
+                f"org.apache.spark.deploy.{kind.lower()}.{kind}",
+                "--host",
+                "127.0.0.1",
+            ]
+            command += ["--webui-port", free_port(), *words]
+            variables = {"SPARK_DAEMON_JAVA_OPTS": options, "SPARK_LOCAL_DIRS": str(folder / name)}
+            return stack.enter_context(running(command, folder / f"{name}.log", **variables))
+
+        start("master", "Master", "--port", port)
+        workers = [
+            start(
+                name, "Worker", "--cores", 1, "--memory", "2g", "--work-dir", folder / name, master
+            )
+            for name in ("worker-1", "worker-2")
+        ]
+        wait_until(lambda: (folder / "master.log").read_text().count("Registering worker") >= 2)
+        settings = {
+            "spark.master": master,
+            "spark.driver.host": "127.0.0.1",
+            "spark.ui.enabled": "false",
+        }
+        for role in ("driver", "executor"):
+            settings[f"spark.{role}.extraClassPath"] = s3a_class_path()
+            settings[f"spark.{role}.extraJavaOptions"] = QUICK_JVM
+        yield settings, workers
+
+
+def submission(folder, properties, job, *words):
+    """A spark-submit command. The properties go in a file, to keep keys off the command line."""
+    file = folder / "spark.properties"
+    file.write_text("".join(f"{key} {value}\n" for key, value in properties.items()))
+    return [
+        BIN / "spark-submit",
+        "--properties-file",
+        file,
+        REPOSITORY / "jobs" / f"{job}.py",
+        *words,
+    ]
+
+
+def submit_and_kill(command, log, workers, stages=()):
+    """Run a job to its end, and kill an executor at work in each of `stages`. Returns its log."""
+    with running(command, log) as driver:
+
+        def said(words):
+            assert driver.poll() is None or words in log.read_text(), log.read_text()[-4000:]
+            return words in log.read_text()
+
+        for turn, stage in enumerate(stages):
+            wait_until(lambda stage=stage: said(f"amble: {stage}: partitioned"), 1200)
+            time.sleep(1)
+            (executor,) = wait_until(workers[turn % 2].children)
+            executor.kill()
+            assert not said(f"amble: {stage}: done")
+        assert driver.wait(3000) == 0, log.read_text()[-4000:]
+    return log.read_text()

@@ -1,0 +1,48 @@
+import subprocess
+import sys
+
+import pytest
+from pyarrow import fs
+
+from amble.errors import AmbleError
+from amble.storage import Folder, lease
+from amble.storage.lease import leased
+
+HOLD = """
+import sys
+from amble.storage import Folder
+from amble.storage.lease import leased
+with leased(Folder.at(sys.argv[1]), ["a"], "it"):
+    print(flush=True)
+    input()
+"""
+
+
+@pytest.fixture
+def remote(tmp_path, monkeypatch):
+    """A folder without file locks. The system tests use a real object store."""
+    monkeypatch.setattr(lease, "BEAT", 0.1)
+    (tmp_path / "leases").mkdir()
+    return Folder("x://leases", "leases", fs.SubTreeFileSystem(str(tmp_path), fs.LocalFileSystem()))
+
+
+def test_a_killed_holder_frees_its_lock(tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", HOLD, tmp_path], **pipes) as holder:
+        holder.stdout.readline()
+        with (
+            pytest.raises(AmbleError, match="another run"),
+            leased(Folder.at(tmp_path), ["b", "a"], "it"),
+        ):
+            pass
+        holder.kill()
+    with leased(Folder.at(tmp_path), ["a", "b"], "it"):
+        assert len(list(tmp_path.iterdir())) == 2
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_lease_that_is_not_renewed_is_taken_over(remote):
+    remote.write_json("a", {"holder": "dead", "beat": "last"})
+    with leased(remote, ["a"], "it"):
+        assert remote.read_json("a")["holder"] != "dead"
+    assert remote.names() == []

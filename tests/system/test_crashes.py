@@ -1,0 +1,58 @@
+import os
+import shutil
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+from tests.crashes import Scene
+
+
+@pytest.fixture(scope="module")
+def scene(spark, tmp_path_factory):
+    return Scene(tmp_path_factory.mktemp("crashes"))
+
+
+def test_kill_during_training(scene):
+    assert scene.kill_at("_amble/work/*/walks.json") == "old"
+    assert scene.retry() >= {"graph", "walks"}
+
+
+def test_kill_during_publishing(scene):
+    scene.kill_at("_amble/dates/*/replaced.json")
+    scene.retry()
+
+
+def test_ctrl_c_stops_the_jvm_and_publishes_nothing(scene):
+    process = scene.start("_amble/work/*/read.json")
+    children = process.children(recursive=True)
+    process.send_signal(signal.SIGINT)
+    messages = process.communicate(timeout=120)[1]
+    assert (process.returncode, messages.splitlines()[-1]) == (1, "amble: interrupted")
+    assert "Traceback" not in messages
+    alive = psutil.wait_procs(children, timeout=30)[1]
+    assert children and all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
+    assert scene.state() == "old"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk takes root")
+def test_a_full_disk(scene):
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "none", scene.output], check=True)
+    try:
+        failures = 0
+        for room in (8, 100, 750, 830):
+            scene.reset()
+            filler = scene.output / "filler"
+            filler.write_bytes(bytes(shutil.disk_usage(scene.output).free - room * 1024))
+            try:
+                scene.retry()
+            except Exception as error:
+                assert "No space left" in str(error)
+                assert scene.state() in ("old", "incomplete")
+                failures += 1
+            filler.unlink()
+            scene.retry()
+        assert failures >= 3
+    finally:
+        subprocess.run(["umount", "--lazy", scene.output], check=True)

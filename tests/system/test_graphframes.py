@@ -1,0 +1,71 @@
+"""GraphFrames, whose jar comes from Maven Central and needs a JVM of its own."""
+
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
+import networkx as nx
+import pytest
+
+import amble
+from amble.config import load
+from amble.pipeline.session import session
+
+QUICK = {"method": "deepwalk", "dimensions": 4, "count": 1, "length": 3}
+PATH_AND_TRIANGLE = [(at, at + 1) for at in range(39)] + [(100, 101), (101, 102), (102, 100)]
+CORED = nx.gnm_random_graph(40, 85, seed=0)
+
+
+def observe():
+    from graphframes import GraphFrame
+
+    config = load({"input": {"edges": "x"}, "output": "y", "graph": {"min_core": 2}})
+    with session(config) as spark:
+
+        def kept(edges, **options):
+            frame = spark.createDataFrame(edges, "src long, dst long")
+            return {row.id for row in amble.embed(frame, **QUICK, **options).collect()}
+
+        seen = {}
+        for adaptive in ("true", "false"):
+            spark.conf.set("spark.sql.adaptive.enabled", adaptive)
+            seen[adaptive] = kept(PATH_AND_TRIANGLE, largest_component=True)
+            assert spark.conf.get("spark.sql.adaptive.enabled") == adaptive
+        both_ways = [*CORED.edges, *(edge[::-1] for edge in CORED.edges), (0, 0)]
+        seen["core"] = kept(both_ways, min_core=3, directed=True, plan="partitioned", shards=2)
+        people = [("a", "Oslo", "x"), ("b", "Lima", "y"), ("z", "Pune", "z")]
+        vertices = spark.createDataFrame(people, ["id", "geo.city", "label"])
+        graph = GraphFrame(vertices, spark.createDataFrame([("a", "b")], ["src", "dst"]))
+        seen["joined"] = [row.asDict() for row in amble.embed(graph, **QUICK).collect()]
+        try:
+            amble.adsorb(graph, {"a": "x"})
+        except amble.InputError as error:
+            seen["clash"] = str(error)
+        return seen
+
+
+@pytest.fixture(scope="module")
+def seen():
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(observe).result()
+
+
+def test_largest_component_with_adaptive_execution_on_and_off(seen):
+    assert seen["true"] == seen["false"] == set(range(40))
+
+
+def test_k_core_matches_networkx(seen):
+    assert 0 < len(seen["core"]) < 40
+    assert seen["core"] == set(nx.k_core(CORED, 3))
+
+
+def test_the_users_columns_survive_the_join_back(seen):
+    rows = {(row["id"], row["geo.city"], row["label"], row["status"]) for row in seen["joined"]}
+    assert rows == {
+        ("a", "Oslo", "x", "trained"),
+        ("b", "Lima", "y", "trained"),
+        ("z", "Pune", "z", "isolated"),
+    }
+
+
+def test_a_clash_is_refused_by_name(seen):
+    assert "'label'" in seen["clash"]
