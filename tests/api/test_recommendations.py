@@ -29,6 +29,11 @@ def test_recommend_takes_dataframes_and_lists(spark):
     ]
 
 
+def test_there_may_be_nothing_to_exclude(spark):
+    nothing = spark.createDataFrame([], "user string, item string")
+    assert amble.recommend(frame("u1: a b; u2: a"), exclude=nothing).first().item_id == "b"
+
+
 def test_recommend_refuses_tables_that_it_cannot_return(spark):
     with pytest.raises(amble.InputError, match=r"need amble\.run"):
         amble.recommend(frame("u: a"), related=3)

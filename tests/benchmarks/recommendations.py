@@ -1,7 +1,7 @@
 """Recommendations on public data: `python -m tests.benchmarks.recommendations [part ...]`.
 
-`gowalla` and `movielens` score the algorithm, without Spark. `command`, `peers` and `scale` time
-whole commands, from the input file to the written lists. pytrec_eval scores every list here.
+`gowalla`, `movielens` and `backtests` score the algorithm, without Spark. The other parts time
+whole commands, from the input file to the written lists, which pytrec_eval then scores.
 """
 
 import sys
@@ -32,6 +32,17 @@ def movielens():
         result = run(folder, load("movielens-latest-small", "interactions"), split="time")
     report("test users, with or without a history", result.metrics["test.users"])
     _report_metrics(result.metrics, "with_history.")
+
+
+def backtests():
+    """Few users span MovieLens's one cut, so here are the means over five earlier ones."""
+    rows, results = load("movielens-latest-small", "interactions"), []
+    for share in (0.3, 0.4, 0.5, 0.6, 0.7):
+        cut, end = rows.timestamp.quantile([share, min(share + 0.2, 0.8)])
+        later = rows[(rows.timestamp > cut) & (rows.timestamp <= end)]
+        with scratch() as folder:
+            results.append(run(folder, rows[rows.timestamp <= cut], test=later).metrics)
+    _report_metrics(pd.DataFrame(results).mean(), "with_history.")
 
 
 def command():
@@ -114,7 +125,8 @@ def _report_metrics(metrics, users):
 
 if __name__ == "__main__":
     parts = {
-        part.__name__: part for part in (gowalla, movielens, command, partitioned, peers, scale)
+        part.__name__: part
+        for part in (gowalla, movielens, backtests, command, partitioned, peers, scale)
     }
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -30,9 +30,11 @@ class Call:
     cluster: Cluster
     settings: Settings
 
-    def adopt(self, data: Any, kind: str, columns: Mapping[str, str] | None = None) -> Snapshot:
+    def adopt(
+        self, data: Any, kind: str, columns: Mapping[str, str] | None = None, **rules: bool
+    ) -> Snapshot:
         folder = (self.cluster.root / self.cluster.area).fresh(kind)
-        return sources.adopt(self.cluster.spark, data, kind, folder, columns=dict(columns or {}))
+        return sources.adopt(self.cluster.spark, data, kind, folder, columns=columns, **rules)
 
     def graph(
         self, edges: Any, vertices: Any = None, columns: Mapping[str, str] | None = None

@@ -39,10 +39,11 @@ def recommend(
         if job.settings.recommend.related or job.settings.recommend.split:
             raise InputError("related and split make further tables, so they need amble.run")
         inputs = {"interactions": job.adopt(interactions, "interactions", columns)}
-        others = {"users": users, "items": items, "exclude": exclude}
-        for name, data in others.items():
-            if data is not None:
-                inputs[name] = job.adopt(data, "interactions" if name == "exclude" else name)
+        for kind, listed in (("users", users), ("items", items)):
+            if listed is not None:
+                inputs[kind] = job.adopt(listed, kind)
+        if exclude is not None:
+            inputs["exclude"] = job.adopt(exclude, "interactions", may_be_empty=True)
         result, _ = make_recommendations(job.cluster, inputs, job.settings)
         return job.frame(result.tables["recommendations"])
 

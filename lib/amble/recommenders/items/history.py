@@ -26,8 +26,8 @@ class History:
     """What the users did.
 
     By user: the `events`, the weighted items in `profiles`, and the `barred` items. By item: the
-    users in `audiences` (w / d_u^0.3), and `facts`, a table of `item`, `key`, `popularity` (the total
-    weight), `users` and `offered`. `popular` has the facts of the most popular offered items.
+    users in `audiences` (w / d_u^0.3), and `facts`, a table of `item`, `key`, `popularity` (the
+    total weight), `users` and `offered`. `popular` has the facts of the most popular offered items.
     """
 
     log: Log

@@ -5,7 +5,8 @@ This is Adsorption (Baluja et al. 2008) stopped early, with the degrees divided 
 
     S_ij = s_i · s_j · Σ_u w_ui · w_uj / d_u^0.3,    s_i = √(n_i / (n_i + 3) / d_i)
 
-where n counts an item's users: a few users prove little. An item keeps only its strongest labels, so nothing is items × items or users × items.
+where n counts an item's users: a few users prove little. An item keeps only its strongest labels,
+so nothing is items × items or users × items.
 """
 
 import numpy as np
