@@ -80,10 +80,11 @@ def degrees(folder, names=("facebook", "grqc", "synthetic"), methods=tuple(PENAL
     """Feng et al.'s protocol: 200 dimensions, 10 walks of 40, and a sweep of β. The window is 5."""
     figures = ("pearson", "spearman", "kendall", "edge_precision", "epsilon", "map")
     protocol = {"walks": {"length": 40}, "dimensions": 200, "window": 5}
+    runs = [(method, beta) for method in methods for beta in PENALTIES[method]]
     report("graph", "method", "β", *figures)
     for name in names:
         operator = graph(folder, name)
-        for method, beta in [(method, beta) for method in methods for beta in PENALTIES[method]]:
+        for method, beta in runs:
             settings = settings_of(method, degree_penalty=beta, **protocol)
             scores = reconstruction(operator, fitted(operator, settings).vectors, settings).scores
             report(name, method, beta or "", *(scores.get(figure, "") for figure in figures))

@@ -71,6 +71,14 @@ def test_broken_vectors_are_refused(spark, rows, cause):
         amble.evaluate(EDGES, vectors=vectors)
 
 
+@pytest.mark.parametrize("name", ["missing", "edges.csv"])
+def test_vectors_that_are_not_parquet_are_refused(spark, tmp_path, name):
+    edges = pipeline(tmp_path)["input"]["edges"]
+    result = CliRunner().invoke(app, ["evaluate", edges, "--vectors", str(tmp_path / name)])
+    assert isinstance(result.exception, amble.InputError)
+    assert "as a Parquet table" in str(result.exception)
+
+
 def test_whole_graphs_are_published_and_classified(spark, tmp_path):
     shapes = [(nx.cycle_graph, nx.star_graph)[at % 2](4 + at // 8) for at in range(40)]
     rows = [(at, *edge) for at, graph in enumerate(shapes) for edge in graph.edges()]

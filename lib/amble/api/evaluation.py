@@ -56,8 +56,8 @@ def compare(
 
 
 def _stored(cluster: Cluster, frame: DataFrame) -> Stored:
-    if not {"id", "embedding"} <= set(frame.columns):
-        raise InputError("the vectors need the columns id and embedding")
+    if "id" not in frame.columns or not dict(frame.dtypes).get("embedding", "").startswith("array"):
+        raise InputError("the vectors need the columns id and embedding, a list of numbers")
     names = [name for name in ("id", "type", "graph_id") if name in frame.columns]
     values = F.col("embedding").cast("array<float>")
     table = Parquet.save(cluster, frame.select(*names, values.alias("embedding")))

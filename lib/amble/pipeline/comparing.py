@@ -1,5 +1,6 @@
 """Score methods on a pipeline's input, and publish nothing."""
 
+from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException
 
 from amble.api.evaluation import compare
@@ -32,8 +33,9 @@ def comparison(
 def _scores(run: Run, vectors: str | None) -> dict[str, dict[str, float]]:
     try:
         given = None if vectors is None else run.spark.read.parquet(vectors)
-    except AnalysisException as error:
-        raise InputError(f"cannot read the vectors at {vectors}: {error}") from None
+    except (AnalysisException, Py4JJavaError) as error:
+        cause = "\n".join(str(error).splitlines()[:2])
+        raise InputError(f"cannot read {vectors} as a Parquet table: {cause}") from None
     if (
         given is not None
         and "dt" in given.columns
