@@ -21,7 +21,7 @@ test-fast: install
 
 # Tests that start a cluster, an object store, Airflow's scheduler or a browser, or fetch jars.
 test-system: install .cache/tools/bin/minio
-	scripts/system-packages
+	command -v chromium || (apt-get update -qq && apt-get install -qq --yes chromium)
 	UV=$(abspath $(UV)) $(PYTEST) tests/system
 
 test-spark3: $(UV)
@@ -45,7 +45,7 @@ docs: install
 	$(BIN)/python -m tests.reference
 
 airflow: install
-	scripts/airflow
+	$(BIN)/python scripts/local_airflow.py
 
 .cache/uv/bin/uv:
 	python3 -m venv .cache/uv

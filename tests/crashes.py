@@ -77,7 +77,7 @@ class Scene:
         return "old" if same_vectors(found, self.old) else "new"
 
     def retry(self):
-        """Run again, make sure of the undisturbed result, and return the stages that were reused."""
+        """Run again, make sure of the undisturbed result, and return the reused stages."""
         stages = amble.run(self.file, DAY_2)["stages"]
         assert self.state() == "new"
         assert table(self.output, "labels").equals(self.labels)

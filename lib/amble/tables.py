@@ -21,8 +21,7 @@ class Table(NamedTuple):
 
 
 def _table(name: str, about: str, columns: str) -> tuple[str, Table]:
-    pairs = (column.split() for column in columns.split(", "))
-    return name, Table(name, about, {column: kind for column, kind in pairs})
+    return name, Table(name, about, dict(column.split() for column in columns.split(", ")))
 
 
 TABLES = dict(
@@ -36,7 +35,7 @@ TABLES = dict(
         _table(
             "embeddings",
             "One row for every vertex. `status` is `trained`, `inferred` or `isolated`; an "
-            "isolated vertex has zeros. Vectors are comparable exactly when their `space` is equal.",
+            "isolated one has zeros. Vectors are comparable exactly when their `space` is equal.",
             "id id, embedding array<float>, status string, space string",
         ),
         _table(

@@ -25,7 +25,7 @@ GENERATED = {
 
 
 def accuracy():
-    """10% seeds, and a vertex with no label counts as wrong. A vertex keeps its first true label."""
+    """10% seeds. A vertex keeps its first true label, and one given no label counts as wrong."""
     public = {
         name: (load(name), load(name, "labels"))
         for name in ("cora", "polblogs", "wiki", "blogcatalog")

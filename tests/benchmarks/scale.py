@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+from functools import partial
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -10,10 +12,12 @@ from pyspark.sql import functions as F
 
 from amble.api.calls import spark_conf
 from amble.config import Settings
+from amble.embedding import skipgram
+from amble.embedding.method import Training
 from amble.graph import Matrix, Operator, Reported
 from amble.storage import Folder
 from amble.storage.output import Output
-from amble.tasks import Cluster
+from amble.tasks import Cluster, worker
 from amble.tasks.resources import Resources
 from amble.walks import random_walks
 from tests.benchmarks import harness, spark_peers
@@ -132,6 +136,41 @@ def joins():
         _exchange(tasks, matrix, block)
 
 
+def traffic():
+    """The bytes that tasks write for one another, beside the formulas of docs/scaling.md."""
+    written, original = [], worker.write_values
+
+    def counted(*arguments):
+        spans = original(*arguments)
+        written.append(spans[-1][1])
+        return spans
+
+    def compare(stage, formula, work):
+        written.clear()
+        result = work()
+        report(
+            stage, f"{formula / 1e6:.0f} MB by the formula", f"{sum(written) / 1e6:.0f} MB written"
+        )
+        return result
+
+    edges = load("com-dblp")
+    n, e, shards = 317_080, 2 * len(edges), 8
+    settings = Settings.parse(
+        {"walks": {"count": 1, "length": 40}, "embedding": {"dimensions": 32}}
+    )
+    with scratch() as folder, mock.patch.object(worker, "write_values", counted):
+        operator = compare(
+            "graph", 36 * e + 70 * n, lambda: operator_of(folder, dict(edges), shards)
+        )
+        walking = partial(random_walks, operator.worker, operator.graph, settings, shards)
+        corpus = compare("walks", 80 * n * 40, walking)
+        formula = 8 * n * 40 * 11 + 8 * 32 * n * corpus.slices * shards
+        compare("skip-gram", formula, lambda: skipgram.fit(operator, Training(settings, corpus)))
+        matrix = Matrix(operator, operator.graph.incoming)
+        block = operator.map(lambda shard: shard.uniform(0, "labels", 40))
+        compare("a product, at most", 4 * 40 * (min(e, shards * n) + n), lambda: matrix @ block)
+
+
 def _exchange(tasks, matrix, block):
     """The parcels of that round, through files and through Spark's shuffle."""
     size = sum(matrix.gather(lambda _, edges, rows: Reported(None, rows.nbytes), block).reports)
@@ -162,4 +201,4 @@ def _stages(output):
 
 
 if __name__ == "__main__":
-    harness.run_parts(cluster, growth, joins)
+    harness.run_parts(cluster, growth, joins, traffic)

@@ -1,10 +1,12 @@
 """The start of a file, from which its format and layout are told without Spark."""
 
 import codecs
+import mmap
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from io import BufferedReader, TextIOWrapper
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -77,6 +79,19 @@ class File:
             while size >= 0 and (block := stream.read(2**20)):
                 size -= len(block)
         return size < 0
+
+    def has_huge_line(self) -> bool:
+        """Look into a local file at intervals, for a line that could exhaust the JVM's memory."""
+        if not self.place.is_local or Path(self.place.path).stat().st_size <= MAX_LINE_BYTES:
+            return False
+        with (
+            Path(self.place.path).open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+        ):
+            return any(
+                all(content.find(end, at, at + MAX_LINE_BYTES + 1) < 0 for end in (b"\n", b"\r"))
+                for at in range(0, len(content) - MAX_LINE_BYTES, MAX_LINE_BYTES)
+            )
 
     def _start(self, size: int) -> bytes:
         try:

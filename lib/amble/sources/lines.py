@@ -13,6 +13,9 @@ MAX_MULTILINE_BYTES = 128 * 2**20
 
 def read_lines(spark: SparkSession, files: Sequence[File], row: str | None = None) -> DataFrame:
     """The `text` and `file` of each line or, given the pattern of a `row`, of each match."""
+    for file in files:
+        if file.has_huge_line():
+            raise InputError(f"{file.name} has a line over the limit of {MAX_LINE_BYTES >> 20} MiB")
     uris = [file.place.pattern for file in files]
     frame = spark.read.text(uris, wholetext=row is not None, recursiveFileLookup=True)
     text = F.col("value")

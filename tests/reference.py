@@ -1,0 +1,84 @@
+"""Generate the manual's reference pages from the code: `make docs`."""
+
+import json
+import typing
+
+from pydantic import BaseModel
+
+from amble.config import Config
+from amble.tables import FORMAT_VERSION, TABLES
+from tests.runs import REPOSITORY
+
+NOTICE = "<!-- Generated from the code by `make docs`. -->"
+BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
+
+
+def settings_page():
+    lines = [
+        "# Settings",
+        NOTICE,
+        "Every key of a pipeline file. `--set key=value` changes one, with dots between the levels. "
+        "In Python, a key is a keyword argument by its short name.",
+    ]
+    pending, seen = [("", Config)], set()
+    while pending:
+        path, model = pending.pop(0)
+        if model in seen:
+            continue
+        seen.add(model)
+        rows = ["| Key | Default | Values | Meaning |", "|---|---|---|---|"]
+        for name, field in model.model_fields.items():
+            inner = _section(field.annotation)
+            if inner:
+                pending.append((f"{path}{name}.", inner))
+            if field.description:
+                rows.append(
+                    f"| `{name}` | {_default(field)} | {_values(field)} | {field.description} |"
+                )
+        title = f"`{path[:-1]}`" if path else "Top level"
+        lines += [f"## {title}", model.__doc__.splitlines()[0], "\n".join(rows)]
+    return "\n\n".join(lines) + "\n"
+
+
+def tables_page():
+    lines = [
+        "# Tables",
+        NOTICE,
+        f"Format version {FORMAT_VERSION}. A table is `OUT/<table>/dt=YYYY-MM-DD/*.parquet`, and an "
+        "empty one keeps its schema. The type `id` stands for the input's own: text stays text, and "
+        "a typed source keeps its type. Ranks start at 1, and ties break by the id's text, shorter "
+        "first. More columns may follow these: typed vertices add `type`, and edges with a graph "
+        "column add `graph_id`.",
+    ]
+    for table in TABLES.values():
+        columns = ", ".join(f"`{name} {kind}`" for name, kind in table.columns.items())
+        lines += [f"## `{table.name}`", columns, table.about]
+    return "\n\n".join(lines) + "\n"
+
+
+def _section(annotation):
+    kinds = [annotation, *typing.get_args(annotation)]
+    return next((k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)), None)
+
+
+def _default(field):
+    return "required" if field.is_required() else f"`{json.dumps(field.default)}`"
+
+
+def _values(field):
+    for kind in (field.annotation, *typing.get_args(field.annotation)):
+        if typing.get_origin(kind) is typing.Literal:
+            return ", ".join(f"`{value}`" for value in typing.get_args(kind))
+    bounds = [
+        (sign, getattr(limit, key, None))
+        for limit in field.metadata
+        for key, sign in BOUNDS.items()
+    ]
+    return ", ".join(f"{sign} {bound}" for sign, bound in bounds if bound is not None)
+
+
+PAGES = {"settings.md": settings_page, "tables.md": tables_page}
+
+if __name__ == "__main__":
+    for name, page in PAGES.items():
+        (REPOSITORY / "docs" / name).write_text(page())
