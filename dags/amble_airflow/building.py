@@ -67,8 +67,9 @@ def _working(dag_id: str, file: Path, jobs: Path) -> DAG:
 
 def _jobs(config: Config) -> dict[str, tuple[str, ...]]:
     """Each job, and those that it waits for."""
-    planned = {name: stage.after for name, stage in stages(config).items()}
-    jobs = {"run": ()} if config.airflow.single_task else planned
+    jobs = {name: stage.after for name, stage in stages(config).items()}
+    if config.airflow.single_task:
+        jobs = {"run": ()}
     for name in config.airflow.resources:
         if name not in jobs:
             raise InputError(f"airflow.resources: {unknown_key(name, jobs)}")

@@ -67,7 +67,8 @@ def test_a_finished_job_counts_although_spark_submit_failed(build, submit):
 
 
 def test_only_published_tables_fire_their_assets(build, submit, context, tmp_path):
-    task = build(input={"interactions": "seen.csv"}).get_task("publish")
+    task = build(input={"interactions": "seen.csv"}, recommend={"related": 5}).get_task("publish")
+    context["params"] = {"set": ["recommend.related=null"]}
     rows = {"recommendations": 40, "metrics": 1}
     call = submit(task, {"rows": rows, "metrics": {"recall": 0.5, "auc": math.nan}})
     assert call.xcom == {"date": "2024-03-09", "rows": rows, "metrics": {"recall": 0.5}}
@@ -127,9 +128,12 @@ def test_cluster_mode_is_refused_on_a_standalone_master(build, submit, connect):
     assert "only on YARN and Kubernetes" in message
 
 
-def test_a_secret_of_the_file_stays_off_the_command_line(build, submit):
+def test_a_secret_of_the_file_is_masked_and_stays_off_the_command_line(build, submit):
+    from airflow.sdk.log import mask_logs
+
     dag = build(spark={"conf": {"spark.hadoop.fs.s3a.access.key": "hunter2-hidden"}})
     assert "hunter2" not in str(submit(dag.get_task("read")))
+    assert mask_logs(None, "info", {"event": "Spark: hunter2-hidden"}) == {"event": "Spark: ***"}
 
 
 def test_a_failure_quotes_no_secret(build, submit):
