@@ -36,7 +36,7 @@ def modularity(operator: Operator, edges: Block, roots: Block) -> float:
         return np.where(roots < 0, np.arange(shard.start, shard.stop), roots)
 
     def degrees(shard: Shard, edges: Sparse, groups: np.ndarray) -> list[Parcel]:
-        return split((groups, edges.lengths), shard.owners(groups), len(shard.cuts) - 1)
+        return _parcels(shard, groups, edges.lengths, np.add)
 
     def sums(shard: Shard, parcels: list[Parcel], edges: Sparse) -> Reported:
         members, degrees = concatenate(parcels)
@@ -46,7 +46,7 @@ def modularity(operator: Operator, edges: Block, roots: Block) -> float:
 
     grouped = operator.map(groups, roots)
     mail = operator.send(degrees, edges, grouped)
-    ends, inside, squares = sum(operator.receive(mail, sums, edges).reports)
+    ends, inside, squares = np.sum(operator.receive(mail, sums, edges).reports, axis=0)
     return float(inside / ends - squares / ends**2) if ends else 0.0
 
 
@@ -54,7 +54,7 @@ def _hooks(shard: Shard, links: Sparse, roots: Block) -> list[Parcel]:
     starts, ends = shard.rows(roots)[links.owners], roots.take(shard.worker, links.columns)
     apart = starts != ends
     higher, lower = np.maximum(starts, ends)[apart], np.minimum(starts, ends)[apart]
-    return split((higher, lower), shard.owners(higher), len(shard.cuts) - 1)
+    return _parcels(shard, higher, lower, np.minimum)
 
 
 def _hooked(shard: Shard, parcels: list[Parcel], roots: Block) -> Reported:
@@ -62,3 +62,13 @@ def _hooked(shard: Shard, parcels: list[Parcel], roots: Block) -> Reported:
     moved = roots.take(shard.worker, shard.rows(roots))
     np.minimum.at(moved, higher - shard.start, lower)
     return Reported(moved, len(higher))
+
+
+def _parcels(
+    shard: Shard, roots: np.ndarray, values: np.ndarray, combine: np.ufunc
+) -> list[Parcel]:
+    """One value for each root, so that a giant group does not swamp the shard that holds it."""
+    order = np.argsort(roots)
+    roots, starts = np.unique(roots[order], return_index=True)
+    parcel = roots, combine.reduceat(values[order], starts)
+    return split(parcel, shard.owners(roots), len(shard.cuts) - 1)

@@ -26,18 +26,9 @@ def build(shard: Shard, vectors: np.ndarray, k: int, recall: float) -> Reported:
     members = _members(shard, vectors, k + 1)
     distinct = vectors[members.columns[members.offsets[:-1]]]
     if recall == 1 or len(distinct) <= 2 * _PROBES + k:
-        index, found = faiss.IndexFlatIP(vectors.shape[1]), 1.0
-        index.add(distinct)
+        index, found = _exact(distinct), 1.0
     else:
-        index = faiss.IndexHNSWFlat(vectors.shape[1], LINKS, faiss.METRIC_INNER_PRODUCT)
-        index.hnsw.efConstruction = BUILD_EFFORT
-        # HNSW serves its own vectors better than those of other shards, so with several the
-        # probes stay outside until they have been used.
-        alone = len(shard.cuts) == 2
-        inside, outside = np.split(distinct, [len(distinct) - (0 if alone else _PROBES)])
-        index.add(inside)
-        found = _calibrate(index, distinct[-_PROBES:], k, recall, skipped=int(alone))
-        index.add(outside)
+        index, found = _approximate(distinct, k, recall, alone=len(shard.cuts) == 2)
     return Reported((faiss.serialize_index(index), members), found)
 
 
@@ -55,6 +46,26 @@ def _members(shard: Shard, vectors: np.ndarray, kept: int) -> Sparse:
     order = np.lexsort((text_ranks(shard, shard.vertices)[rows], groups))
     members = Sparse(offsets_of(np.bincount(groups)), rows[order].astype(np.int32), groups[order])
     return members.where(np.arange(len(rows)) - members.offsets[groups[order]] < kept)
+
+
+def _exact(vectors: np.ndarray) -> faiss.Index:
+    index = faiss.IndexFlatIP(vectors.shape[1])
+    index.add(vectors)
+    return index
+
+
+def _approximate(
+    vectors: np.ndarray, k: int, recall: float, alone: bool
+) -> tuple[faiss.Index, float]:
+    """HNSW serves its own vectors better than other shards' ones. So unless the shard is `alone`,
+    the probes stay outside until they have been used."""
+    index = faiss.IndexHNSWFlat(vectors.shape[1], LINKS, faiss.METRIC_INNER_PRODUCT)
+    index.hnsw.efConstruction = BUILD_EFFORT
+    inside, outside = np.split(vectors, [len(vectors) - (0 if alone else _PROBES)])
+    index.add(inside)
+    found = _calibrate(index, vectors[-_PROBES:], k, recall, skipped=int(alone))
+    index.add(outside)
+    return index, found
 
 
 def _calibrate(

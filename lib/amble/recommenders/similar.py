@@ -14,7 +14,8 @@ def similar(published: Published, name: str, k: int) -> pa.Table:
     name, query = _find(published, name)
     if not query.any():
         raise InputError(f"{name!r} is isolated, so nothing is similar to it")
-    query, best = query / np.linalg.norm(query), []
+    query = query / np.linalg.norm(query)
+    best: list[pa.Table] = []
     for batch in published.batches("embeddings"):
         vectors, names = vectors_of(batch).astype(float), names_of(batch["id"], types_of(batch))
         lengths = np.linalg.norm(vectors, axis=1)

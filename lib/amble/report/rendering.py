@@ -30,7 +30,7 @@ def page(published: Published, points: int, labels: Path | None = None) -> str:
         manifest=manifest,
         headlines=dict(_headlines(manifest)),
         maps=maps.maps(published, points, labels),
-        metrics=_grouped(manifest["metrics"]),
+        metrics=_compared(manifest["metrics"]),
         charts=list(charts.charts(manifest)),
         samples=list(samples.samples(published)),
         facts={name: dict(_flat(stage["facts"])) for name, stage in manifest["stages"].items()},
@@ -63,12 +63,22 @@ def _headlines(manifest: Manifest) -> Iterator[tuple[str, Any]]:
     yield "seconds", round(sum(stage["seconds"] for stage in manifest["stages"].values()), 1)
 
 
-def _grouped(metrics: Mapping[str, float]) -> dict[str, dict[str, float]]:
-    groups: dict[str, dict[str, float]] = {}
+def _compared(metrics: Mapping[str, float]) -> dict[str, dict[str, dict[str, float]]]:
+    """`tables[title][method][measure]`, so that each figure stands beside its baselines.
+
+    Names are `title.measure`, with `.method` after it for a baseline, or for recommendations
+    `title.method.measure@k`.
+    """
+    tables: dict[str, dict[str, dict[str, float]]] = {}
     for name, value in metrics.items():
-        group, _, rest = name.partition(".")
-        groups.setdefault(group, {})[rest or group] = value
-    return groups
+        (*title, measure), method = name.split("."), None
+        if ".".join(title) in metrics:
+            method, measure = measure, title.pop()
+        elif name.startswith("recommend.") and "@" in measure:
+            method = title.pop()
+        table = tables.setdefault(" · ".join(title), {})
+        table.setdefault(method or next(iter(table), "this run"), {})[measure] = value
+    return tables
 
 
 def _flat(facts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

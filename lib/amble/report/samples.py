@@ -1,7 +1,7 @@
 """A few of the ranked lists from each table that has them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,16 +9,9 @@ import pyarrow.compute as pc
 from amble.embedding.published import Published, names_of, types_of
 from amble.tables import TABLES
 
-OWNERS = 6
+OWNERS = 3
 RANKS = 5
-_NOTES = {
-    "recommendations": lambda row: (
-        f"because of {', '.join(map(str, row['because']))}" if row["because"] else row["source"]
-    ),
-    "related": lambda row: f"{row['support']:,} users",
-    "friends": lambda row: f"{row['mutual_count']:,} mutual",
-    "neighbors": lambda _: "",
-}
+LISTS = ("recommendations", "related", "friends", "neighbors")
 
 
 class Entry(NamedTuple):
@@ -35,9 +28,9 @@ class Sample(NamedTuple):
 
 def samples(published: Published) -> Iterator[Sample]:
     """Tables are in the order of their owners' hashes, so the first lists are as good as any."""
-    for table in _NOTES:
+    for table in LISTS:
         if batch := next(published.batches(table), None):
-            yield Sample(table, TABLES[table].about.replace("`", ""), _lists(table, batch))
+            yield Sample(table, TABLES[table].about.partition(".")[0], _lists(table, batch))
 
 
 def _lists(table: str, batch: pa.Table) -> dict[str, list[Entry]]:
@@ -49,5 +42,15 @@ def _lists(table: str, batch: pa.Table) -> dict[str, list[Entry]]:
     others = names_of(batch[other], types_of(batch, other.removesuffix("id")))
     lists: dict[str, list[Entry]] = {}
     for row, name in zip(batch.to_pylist(), others.to_pylist(), strict=True):
-        lists.setdefault(row["owner"], []).append(Entry(name, row[score], _NOTES[table](row)))
+        lists.setdefault(row["owner"], []).append(Entry(name, row[score], _note(row)))
     return lists
+
+
+def _note(row: dict[str, Any]) -> str:
+    if row.get("because"):
+        return f"because of {', '.join(map(str, row['because']))}"
+    if "support" in row:
+        return f"{row['support']:,} users"
+    if "mutual_count" in row:
+        return f"{row['mutual_count']:,} mutual"
+    return row.get("source", "")
