@@ -75,6 +75,7 @@ def embedding_need(size: Size, settings: Settings) -> Need:
         return Need(f"embed ({name})", whole, None)
     # Plain skip-gram multiplies only its sketches by the graph. The others multiply vectors.
     sent = 4 * SKETCH if options.method in ("deepwalk", "node2vec") else row
+    sent *= 2 if options.method == "auto" else 1  # Its factors are twice as wide.
     buckets = options.buckets or bucket_count(size.vertices)
     least = 4 * row * size.vertices // buckets if options.method in WALKING_METHODS else 0
     return Need("embed", whole, whole + sent * received_rows(size, settings), least)
