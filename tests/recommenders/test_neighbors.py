@@ -70,3 +70,12 @@ def test_a_large_graph_reaches_the_recall_asked_for(tmp_path, monkeypatch, shard
     recall = (exact[rows.id] == rows.neighbor_id.to_numpy()[:, None]).sum() / exact.size
     assert 0.95 < recall < 1
     assert found.recall == pytest.approx(recall, abs=0.02)
+
+
+@plans
+def test_typed_vertices_keep_their_types(tmp_path, shards):
+    operator = operator_of(tmp_path, {"src": [1, 1], "dst": [2, 2], "graph": ["g", "h"]}, shards)
+    rows, _ = neighbors_of(operator, vectors_by_id(operator, {1: (1, 0), 2: (0, 1)}), k=1)
+    assert list(rows)[4:] == ["graph_id", "neighbor_graph_id"]
+    assert (rows.id == rows.neighbor_id).all()
+    assert (rows.graph_id != rows.neighbor_graph_id).all()

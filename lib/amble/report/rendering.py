@@ -33,7 +33,7 @@ def page(published: Published, points: int, labels: Path | None = None) -> str:
         metrics=_compared(manifest["metrics"]),
         charts=list(charts.charts(manifest)),
         samples=list(samples.samples(published)),
-        facts={name: dict(_flat(stage["facts"])) for name, stage in manifest["stages"].items()},
+        facts={title: dict(_flat(facts)) for title, facts in _cards(manifest)},
         settings=yaml.safe_dump(manifest["settings"], sort_keys=False, allow_unicode=True),
     )
 
@@ -79,6 +79,15 @@ def _compared(metrics: Mapping[str, float]) -> dict[str, dict[str, dict[str, flo
         table = tables.setdefault(" · ".join(title), {})
         table.setdefault(method or next(iter(table), "this run"), {})[measure] = value
     return tables
+
+
+def _cards(manifest: Manifest) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Each stage's facts, but a card for each input."""
+    for name, stage in manifest["stages"].items():
+        if name == "read":
+            yield from ((f"input.{source}", facts) for source, facts in stage["facts"].items())
+        else:
+            yield name, stage["facts"]
 
 
 def _flat(facts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
