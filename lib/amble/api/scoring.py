@@ -29,7 +29,7 @@ class Evaluation:
     methods: Sequence[str]
     vectors: dict[str, Block] = field(default_factory=dict)
     scores: dict[str, dict[str, float]] = field(default_factory=dict)
-    degrees: dict[str, dict[str, dict[int, int]]] = field(default_factory=dict)
+    degrees: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)
 
     def run(self, labels: Snapshot | None) -> Self:
         tasks = self.settings.evaluate.tasks or ["classification", "reconstruction"][not labels :]

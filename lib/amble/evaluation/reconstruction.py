@@ -33,7 +33,7 @@ class Reconstruction(NamedTuple):
     true_degrees: np.ndarray
     rebuilt_degrees: np.ndarray
 
-    def histograms(self) -> dict[str, dict[int, int]]:
+    def histograms(self) -> dict[str, dict[str, int]]:
         return {"true": _histogram(self.true_degrees), "rebuilt": _histogram(self.rebuilt_degrees)}
 
 
@@ -60,10 +60,10 @@ def random_vectors(operator: Operator, settings: Settings) -> Block:
     return operator.map(lambda shard: shard.uniform(settings.seed, "baseline", 8), keep=True)
 
 
-def _histogram(degrees: np.ndarray) -> dict[int, int]:
+def _histogram(degrees: np.ndarray) -> dict[str, int]:
     """Counts by degree. Two significant digits keep it to 90 entries for each power of ten."""
     values, counts = np.unique([int(float(f"{d:.2g}")) for d in degrees], return_counts=True)
-    return dict(zip(values.tolist(), counts.tolist(), strict=True))
+    return dict(zip(map(str, values), counts.tolist(), strict=True))
 
 
 def _sample(shard: Shard, settings: Settings) -> tuple[np.ndarray, Sparse]:
