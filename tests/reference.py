@@ -17,8 +17,8 @@ def settings_page():
     lines = [
         "# Settings",
         NOTICE,
-        "Every key of a pipeline file. `--set key=value` changes one, with dots between the levels. "
-        "In Python, a key is a keyword argument by its short name.",
+        "Every key of a pipeline file. `--set key=value` changes one, with dots between the "
+        "levels. In Python, a key is a keyword argument by its short name.",
     ]
     pending, seen = [("", Config)], set()
     while pending:
@@ -44,11 +44,11 @@ def tables_page():
     lines = [
         "# Tables",
         NOTICE,
-        f"Format version {FORMAT_VERSION}. A table is `OUT/<table>/dt=YYYY-MM-DD/*.parquet`, and an "
-        "empty one keeps its schema. The type `id` stands for the input's own: text stays text, and "
-        "a typed source keeps its type. Ranks start at 1, and ties break by the id's text, shorter "
-        "first. More columns may follow these: typed vertices add `type`, and edges with a graph "
-        "column add `graph_id`.",
+        f"Format version {FORMAT_VERSION}. A table is `OUT/<table>/dt=YYYY-MM-DD/*.parquet`, and "
+        "an empty one keeps its schema. The type `id` stands for the input's own: text stays text, "
+        "and a typed source keeps its type. Ranks start at 1, and ties break by the id's text, "
+        "shorter first. More columns may follow these: typed vertices add `type`, and edges with a "
+        "graph column add `graph_id`.",
     ]
     for table in TABLES.values():
         columns = ", ".join(f"`{name} {kind}`" for name, kind in table.columns.items())

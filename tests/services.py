@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import urllib.request
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -175,8 +176,11 @@ def submit_and_kill(command, log, workers, stages=()):
         for turn, stage in enumerate(stages):
             wait_until(lambda stage=stage: said(f"amble: {stage}: partitioned"), 1200)
             time.sleep(1)
-            (executor,) = wait_until(workers[turn % 2].children)
-            executor.kill()
+            wait_until(partial(_executor_of, workers[turn % 2])).kill()
             assert not said(f"amble: {stage}: done")
         assert driver.wait(3000) == 0, log.read_text()[-4000:]
     return log.read_text()
+
+
+def _executor_of(worker):
+    return next((child for child in worker.children() if child.name() == "java"), None)

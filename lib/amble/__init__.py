@@ -8,8 +8,8 @@ from amble.errors import AmbleError, CheckError, InputError
 if TYPE_CHECKING:
     from amble.api.embedding import embed as embed
     from amble.api.evaluation import evaluate as evaluate
-    from amble.api.graph_embeddings import embed_graphs as embed_graphs
     from amble.api.friends import friends as friends
+    from amble.api.graph_embeddings import embed_graphs as embed_graphs
     from amble.api.labels import adsorb as adsorb
     from amble.api.recommendations import recommend as recommend
     from amble.pipeline.running import run as run

@@ -13,7 +13,8 @@ from amble.kernels.sparse import Sparse
 
 def solve(system: System, settings: AdsorptionSettings, seed: int) -> Solution:
     """The residual is what an averaging round would move, so the same test ends both forms."""
-    operator, width, movements = system.flow.operator, system.width, []
+    operator, width = system.flow.operator, system.width
+    movements: list[float] = []
 
     def begin(shard: Shard, injected: Sparse) -> Reported:
         residual = injected.dense(width)
@@ -28,13 +29,13 @@ def solve(system: System, settings: AdsorptionSettings, seed: int) -> Solution:
         return Reported((labels, residual), (_probe(shard) @ residual, moved))
 
     state = operator.map(begin, system.injected)
-    rho, direction = sum(state.reports), operator.map(lambda _, state: state[1], state)
+    rho, direction = state.total, operator.map(lambda _, state: state[1], state)
     while len(movements) < settings.rounds:
         image = system.flow.gather(_apply, direction, direction)
-        alpha = _ratio(rho, sum(image.reports)[0])
+        alpha = _ratio(rho, image.total[0])
         half = operator.map(partial(_half_step, alpha=alpha), state, image)
         pushed = system.flow.gather(_apply, half, half)
-        omega = _ratio(*sum(pushed.reports)[1:])
+        omega = _ratio(*pushed.total[1:])
         state = operator.map(
             partial(finish, alpha=alpha, omega=omega), state, direction, half, pushed
         )
@@ -42,7 +43,8 @@ def solve(system: System, settings: AdsorptionSettings, seed: int) -> Solution:
         movements.append(max(moved))
         if movements[-1] <= settings.tolerance:
             break
-        beta, rho = _ratio(sum(probes), rho) * _ratio(alpha, omega), sum(probes)
+        previous, rho = rho, np.sum(probes, axis=0)
+        beta = _ratio(rho, previous) * _ratio(alpha, omega)
         direction = operator.map(partial(_turn, beta=beta, omega=omega), state, direction, image)
     return Solution(operator.map(_clipped, state), movements)
 

@@ -1,5 +1,7 @@
 """Each vertex's chances to inject its seed labels and to continue. It abandons with the rest."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 
@@ -28,13 +30,13 @@ def chances(
     if settings.probabilities == "fixed":
         return operator.map(_fixed, seeds, _given(operator, settings, vertices))
     if settings.probabilities == "shadow":
-        return operator.map(lambda *step: _shadow(*step, settings.shadow_weight, 0), seeds)
+        return operator.map(partial(_shadow, weight=settings.shadow_weight, abandon=0), seeds)
     if settings.probabilities == "entropy" or settings.method == "mad":
         return operator.map(_entropy, seeds)
     # A shadow as heavy as the mean edge, so that the weights' unit does not matter.
     mean = operator.sum(lambda shard: shard.incoming.weights.sum()) / operator.graph.size.edges
     abandon = ABANDON_SINGLE if single else ABANDON
-    return operator.map(lambda *step: _shadow(*step, mean, abandon), seeds)
+    return operator.map(partial(_shadow, weight=mean, abandon=abandon), seeds)
 
 
 def _shadow(shard: Shard, seeds: Sparse, weight: float, abandon: float) -> tuple:

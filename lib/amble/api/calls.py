@@ -84,7 +84,7 @@ def spark_conf(spark: SparkSession) -> dict[str, str]:
 
 
 def _session_of(data: Any) -> SparkSession:
-    for frame in (data, getattr(data, "edges", None)):
+    for frame in (data, getattr(data, "edges", data)):
         if type(frame).__module__.startswith("pyspark.sql"):
             return frame.sparkSession
     return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()

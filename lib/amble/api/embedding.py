@@ -115,7 +115,7 @@ def _earlier(job: Call, previous: DataFrame) -> Earlier:
         for name in ("id", "embedding", "space", "type", "graph_id")
         if name in previous.columns
     ]
-    table = Parquet.save(job.cluster, previous.select(names))
+    table = Parquet.save(job.cluster, previous.select(*names))
     kinds = table.frame(job.cluster).select("space", F.size("embedding")).distinct().take(2)
     if len(kinds) != 1:
         raise InputError("`previous` must hold vectors of exactly one space")

@@ -138,8 +138,8 @@ def _places(values: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
     for name in inputs.keys() - {"bad_rows"}:
         listed = isinstance(inputs[name], list)
         holder = inputs[name] if listed else inputs
-        for key in range(len(holder)) if listed else [name]:
-            if isinstance(holder[key], dict) and "path" in holder[key]:
-                yield holder[key], "path"
+        for at in range(len(holder)) if listed else [name]:
+            if isinstance(holder[at], dict) and "path" in holder[at]:
+                yield holder[at], "path"
             else:
-                yield holder, key
+                yield holder, at

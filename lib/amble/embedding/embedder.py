@@ -57,7 +57,7 @@ def embed(
         if alignment.shared >= min(settings.embedding.dimensions, linked / 2):
             facts["space"], rotation = earlier.space, alignment.rotation
     vectors = operator.map(partial(_finish, rotation=rotation), fit.vectors, keep=True)
-    digest, health = _summarise(vectors.reports)
+    digest, health = _summarise(*vectors.total)
     facts = {"space": digest} | facts | health
     space = facts["space"]
     table = operator.write(
@@ -87,9 +87,8 @@ def _finish(shard: Shard, vectors: np.ndarray, rotation: np.ndarray | None) -> R
     return Reported(vectors, (checksum, np.append(sums, vectors.sum(axis=0, dtype=float))))
 
 
-def _summarise(reports: tuple[tuple[int, np.ndarray], ...]) -> tuple[str, dict[str, Any]]:
+def _summarise(checksum: int, sums: np.ndarray) -> tuple[str, dict[str, Any]]:
     """A name for a new space, which only the same vectors get, and what the checks look at."""
-    checksum, sums = map(sum, zip(*reports, strict=True))
     count, squares, lengths, *total = sums
     finite = bool(np.isfinite(sums).all())
     return hashlib.sha256(str(checksum % 2**64).encode()).hexdigest()[:16], {

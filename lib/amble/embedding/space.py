@@ -56,7 +56,7 @@ def align(operator: Operator, vectors: Block, earlier: Block) -> Alignment:
             total += _directions(new[some]).T @ _directions(old[1][some])
         return total, len(rows)
 
-    correlation, shared = map(sum, zip(*operator.collect(correlate, vectors, earlier), strict=True))
+    correlation, shared = operator.sum(correlate, vectors, earlier)
     # Where the shared vertices leave a direction free, the small term keeps it as it is.
     left, cosines, right = np.linalg.svd(
         np.nan_to_num(correlation) + 1e-9 * np.eye(len(correlation))

@@ -62,8 +62,9 @@ def build(
         return worker.put_all(_parcels(entries, cuts, settings.directed)), counts
 
     def assemble(worker: Worker, index: int, parcels: list[tuple[Entries, ...]]) -> tuple:
-        sides = [_shard(side, *cuts[index : index + 2], settings) for side in concatenate(parcels)]
-        return [worker.put(side, keep=True) for side in sides], tally(sides, cuts[index])
+        start, stop = cuts[index : index + 2]
+        sides = [_shard(side, start, stop, settings) for side in concatenate(parcels)]
+        return [worker.put(side, keep=True) for side in sides], tally(sides, start)
 
     mail, read = zip(*worker.map(route, zip(linked, numbering.answers, strict=False)), strict=True)
     parts, found = zip(*worker.deliver(mail, assemble), strict=True)

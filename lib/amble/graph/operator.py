@@ -14,6 +14,7 @@ from amble.graph.graph import Graph, balance
 from amble.kernels import draws
 from amble.kernels.sparse import Sparse
 from amble.tasks import Block, Parquet, Ref, Worker
+from amble.tasks.blocks import add_up
 
 Result = TypeVar("Result")
 
@@ -111,8 +112,8 @@ class Operator:
         return self.worker.map(work, range(self.shards))
 
     def sum(self, step: Callable[..., Any], *blocks: Block) -> Any:
-        """The sum of a number or a small array from each shard."""
-        return sum(self.collect(step, *blocks))
+        """The sum of a number, a small array or a tuple of those from each shard."""
+        return add_up(self.collect(step, *blocks))
 
     def map(self, step: Callable[..., Any], *blocks: Block, keep: bool = False) -> Block:
         """A new block. Unless it is to `keep`, its files go when it does."""

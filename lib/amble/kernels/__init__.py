@@ -10,6 +10,6 @@ kernel: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
     cache=True, nogil=True, error_model="numpy"
 )
 # For the small steps of a kernel: a call that passes arrays counts references to each.
-inlined: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
+inlined: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(  # type: ignore
     cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False
 )

@@ -40,4 +40,4 @@ def prepend_step(
 
 @kernel
 def _passed(sums: np.ndarray, dart: float) -> int:
-    return np.searchsorted(sums, dart, side="right")
+    return int(np.searchsorted(sums, dart, side="right"))

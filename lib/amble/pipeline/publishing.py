@@ -44,7 +44,8 @@ def publish(run: Run) -> Manifest:
     for failure in failed:
         log.warning("published by force, although %s", failure)
 
-    tables, sources = kept["tables"], {}
+    tables = kept["tables"]
+    sources: dict[str, str] = {}
     made = [
         (name, *table)
         for name, record in records.items()

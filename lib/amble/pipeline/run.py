@@ -120,7 +120,7 @@ class Run(contextlib.ExitStack):
             (self.work / scratch).remove()
         for table, files in outcome.tables.items():
             TABLES[table].check(files.schema(self.work).names)
-        product = TypeAdapter(getattr(_module(name), "Product", None))
+        product: TypeAdapter[Any] = TypeAdapter(getattr(_module(name), "Product", type(None)))
         record = Record(
             key=key,
             area=area,

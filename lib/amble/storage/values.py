@@ -81,7 +81,7 @@ def _flatten(value: Any, buffers: list[Any]) -> list[Any]:
             writer.write_table(value)
         buffers.append(sink.getvalue())
         return ["table"]
-    buffers.append(memoryview(np.ascontiguousarray(value).reshape(-1).view(np.uint8)))
+    buffers.append(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
     return ["array", value.dtype.str, value.shape]
 
 

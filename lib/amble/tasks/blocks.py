@@ -24,6 +24,11 @@ class Block:
     parts: tuple[Ref, ...]
     reports: tuple[Any, ...] = field(default=(), repr=False)
 
+    @property
+    def total(self) -> Any:
+        """The sum of the reports, item by item if they are tuples."""
+        return add_up(self.reports)
+
     def rows(self, worker: Worker, start: int, stop: int) -> Any:
         """The rows from `start` to `stop`, however the block was cut."""
         spans = list(zip(pairwise(self.cuts), self.parts, strict=True))
@@ -49,6 +54,12 @@ class Block:
             if len(group)
         ]
         return take(concatenate(pieces), places)
+
+
+def add_up(values: Sequence[Any]) -> Any:
+    return (
+        tuple(map(sum, zip(*values, strict=True))) if isinstance(values[0], tuple) else sum(values)
+    )
 
 
 def take(part: Any, rows: np.ndarray) -> Any:
