@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from importlib import metadata
 from importlib.util import cache_from_source
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -28,22 +28,23 @@ exec python3.{sys.version_info.minor} "$@"
 
 
 def pack(
-    archive: Annotated[Path, Argument(help="The file to write: .tar.gz, or .tar for speed.")],
+    archive: Annotated[Path, Argument(help="The .tar.gz file to write.")],
     also: Annotated[
         list[str] | None,
         Option("--with", metavar="PACKAGE", help="Another installed package, or amble[sdne]."),
     ] = None,
 ) -> None:
     """Pack amble and its installed dependencies, without pyspark, for --archives."""
-    if not archive.name.endswith((".tar", ".tar.gz")):
-        raise InputError(f"{archive} must end in .tar.gz or .tar")
+    if not archive.name.endswith(".tar.gz"):  # Spark unpacks a plain .tar without its modes.
+        raise InputError(f"{archive} must end in .tar.gz")
     files = dict(entry for each in _needed(["amble", *(also or ())]) for entry in _files(each))
     package = Path(amble.__file__).parent  # An editable install does not list these.
-    files |= {Path("amble", path.relative_to(package)): path for path in package.rglob("*.py")}
+    own = (path for path in package.rglob("*") if "__pycache__" not in path.parts)
+    files |= {path.relative_to(package.parent): path for path in own}
     archive.parent.mkdir(parents=True, exist_ok=True)
     draft = archive.with_name(f".{archive.name}.tmp")
     try:
-        _write(draft, files, compressed=archive.suffix == ".gz")
+        _write(draft, files)
         draft.replace(archive)
     finally:
         draft.unlink(missing_ok=True)
@@ -83,14 +84,13 @@ def _files(distribution: metadata.Distribution) -> Iterator[tuple[Path, Path]]:
             yield Path(file), Path(file.locate())
 
 
-def _write(target: Path, files: dict[Path, Path], compressed: bool) -> None:
+def _write(target: Path, files: dict[Path, Path]) -> None:
     compiled = {
         Path(cache_from_source(name)): Path(cache_from_source(path))
         for name, path in files.items()
         if name.suffix == ".py"
     }
-    options: dict[str, Any] = {"mode": "w:gz", "compresslevel": 1} if compressed else {"mode": "w"}
-    with tarfile.open(target, dereference=True, **options) as tar:
+    with tarfile.open(target, "w:gz", compresslevel=1, dereference=True) as tar:
         launcher = tarfile.TarInfo("bin/python")
         launcher.size, launcher.mode = len(LAUNCHER), 0o755
         tar.addfile(launcher, io.BytesIO(LAUNCHER.encode()))
