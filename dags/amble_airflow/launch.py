@@ -39,7 +39,8 @@ class Launch(NamedTuple):
         if mode == "client":
             properties["spark.pyspark.driver.python"] = sys.executable
         if master.startswith("local"):
-            properties |= session.QUIET | session.LOCAL | {"spark.pyspark.python": sys.executable}
+            properties |= session.QUIET | session.LOCAL | session.QUICK_START
+            properties["spark.pyspark.python"] = sys.executable
         # The job reads `spark.conf` itself, so its secrets can stay off the command line.
         properties |= {
             key: value

@@ -3,10 +3,18 @@
 import re
 from typing import Any
 
-_URL_PASSWORD = re.compile(r"(?<=://)[^/\s@:]+:[^\s@]+@")
+_USER_INFO = re.compile(
+    r"(?<=://)(?:[^/\s@:]+:[^\s@]+)(?=@)|(?:(?<=http://)|(?<=https://))[^/\s@]+(?=@)"
+    r"|(?<=:thin:)[^\s@]+(?=@)"
+)
+_SECRET_NAME = (
+    r"(?:password|passwd|pwd|secret|token|credential|signature|authorization|(?:api|access|account)"
+    r"key|(?<![a-z])(?:sig|pass)\b|[._-]key\b)"
+)
+# A name and a colon alone are no secret: `tokens.csv: row 3` is a message about a file.
 _NAMED_SECRET = re.compile(
-    r"""([\w.-]*(?:password|passwd|pwd|secret|token|credential|signature|sig\b|[._-]key\b|accesskey)
-        [\w.-]*(?:['"]?\s*[=:]\s*['"]?|\s+'))[^\s&;,'"]+""",
+    rf"""({_SECRET_NAME}[\w.-]{{0,80}}(?:\s*=\s*|['"]:\s*|\s+(?='))|{_SECRET_NAME}:\ |bearer\ )
+        (?:'[^']*'|"[^"]*"|(?:bearer\ |basic\ )?[^\s&]+)""",
     re.IGNORECASE | re.VERBOSE,
 )
 
@@ -35,7 +43,7 @@ class CheckError(AmbleError):
 
 def redact(text: str) -> str:
     """Hide the passwords in URLs and the values of settings that are named like secrets."""
-    return _NAMED_SECRET.sub(r"\1***", _URL_PASSWORD.sub("***@", text))
+    return _NAMED_SECRET.sub(r"\1***", _USER_INFO.sub("***", text))
 
 
 def redact_values(value: Any, key: str = "") -> Any:
@@ -45,5 +53,5 @@ def redact_values(value: Any, key: str = "") -> Any:
     if isinstance(value, list):
         return [redact_values(item, key) for item in value]
     if isinstance(value, str):
-        return "***" if _NAMED_SECRET.search(f"{key}=value") else redact(value)
+        return "***" if re.search(f"{_SECRET_NAME}|^key$", key, re.IGNORECASE) else redact(value)
     return value

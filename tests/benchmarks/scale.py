@@ -48,7 +48,7 @@ def cluster():
         with standalone(folder) as (properties, workers):
             job = submission(folder, store | properties, "run", *words)
             seconds, log = timed(
-                lambda: submit_and_kill(job, folder / "log", workers, ["walks", "embed", "adsorb"])
+                lambda: submit_and_kill(job, folder / "log", workers, ["adsorb", "walks", "embed"])
             )
         outputs = Output.at(folder / "local"), Output.at("s3a://amble/out", store)
 
@@ -177,11 +177,8 @@ def _exchange(tasks, matrix, block):
     parcel = size // 64
 
     def through_files():
-        return tasks.exchange(
-            lambda *_: [np.ones(parcel, np.uint8)] * 8,
-            range(8),
-            lambda _, at, got: sum(int(g.sum()) for g in got),
-        )
+        mail = tasks.map(lambda task, _: task.put_all([np.ones(parcel, np.uint8)] * 8), range(8))
+        return tasks.deliver(mail, lambda _, at, got: sum(int(each.sum()) for each in got))
 
     def through_shuffle():
         sent = tasks.spark.sparkContext.parallelize(range(8), 8)

@@ -1,7 +1,7 @@
 import pytest
 
 from amble.config import load, stages
-from amble.errors import InputError, redact
+from amble.errors import InputError, redact, redact_values
 
 BASE = {"input": {"edges": "edges.csv"}, "output": "out"}
 
@@ -46,6 +46,8 @@ def test_paths_in_a_file_start_at_its_folder(tmp_path, monkeypatch):
         ("embedding.method=word2vec", "deepwalk"),
         ("walks.p=.nan", "walks.p"),
         ("seed", "key=value"),
+        ("recommend.test_after=2027-02-30", "day"),
+        ("evaluate.tasks=[classification]", "input.labels"),
         ("output.x=1", "no keys"),
     ],
 )
@@ -88,7 +90,7 @@ def test_a_bad_file_is_refused(tmp_path, text, message):
         ([], "read graph walks embed publish"),
         (["embedding.method=svd"], "read graph embed publish"),
         (["input.seeds=s"], "read graph adsorb publish"),
-        (["input.seeds=s", "embedding.dimensions=3"], "read graph walks embed adsorb publish"),
+        (["input.seeds=s", "embedding.dimensions=3"], "read graph adsorb walks embed publish"),
     ],
 )
 def test_stages_follow_the_file(overrides, expected):
@@ -104,7 +106,19 @@ def test_stages_follow_the_file(overrides, expected):
         "spark.hadoop.fs.s3a.secret.key=hunter2",
         "OPTIONS (password 'hunter2')",
         "https://host/x?sig=hunter2",
+        "https://hunter2@host/x?apikey=hunter2",
+        "Authorization: Bearer hunter2",
+        "jdbc:oracle:thin:scott/hunter2@db",
+        "password=a,b;hunter2",
+        "{'fs.s3a.secret.key': 'two words hunter2'}",
     ],
 )
 def test_secrets_are_redacted(text):
     assert "hunter2" not in redact(text)
+
+
+def test_redaction_knows_keys_and_leaves_messages_alone():
+    options = dict.fromkeys(["apiKey", "key", "pass", "spark.hadoop.fs.s3a.access.key"], "hunter2")
+    assert "hunter2" not in str(redact_values({"options": options}))
+    message = "data/tokens.csv: row 3 of abfss://box@account/passes.csv"
+    assert redact(message) == message

@@ -32,7 +32,7 @@ def test_killed_executors_leave_the_result_of_local_mode(store, tmp_path):
     remote += ["output=s3a://amble/out", "work=s3a://amble/work", "plan=partitioned", "shards=8"]
     with standalone(tmp_path) as (cluster, workers):
         job = submission(tmp_path, store | cluster, "run", EXAMPLE, *options(*remote))
-        log = submit_and_kill(job, tmp_path / "driver.log", workers, ["walks", "embed", "adsorb"])
+        log = submit_and_kill(job, tmp_path / "driver.log", workers, ["adsorb", "walks", "embed"])
     assert log.count("Lost executor") == 3
     assert store["spark.hadoop.fs.s3a.secret.key"] not in log
 

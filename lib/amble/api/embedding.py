@@ -12,6 +12,7 @@ from amble.api.calls import Call, Place, call
 from amble.api.joining import join_back, own_vertices
 from amble.api.plan import Need, Plan, announce, choose, received_rows
 from amble.config import Settings
+from amble.config.checks import MAX_DRIFT
 from amble.config.embedding import WALKING_METHODS
 from amble.embedding import embedder
 from amble.embedding.embedder import Earlier, Embedding
@@ -49,6 +50,8 @@ def embed(
         embedding = embed_graph(job.cluster, graph, job.settings, earlier)
         if earlier and embedding.facts["space"] != earlier.space:
             raise CheckError(f"only {embedding.facts['shared']} vertices are in `previous` too")
+        if embedding.facts.get("drift", 0) > MAX_DRIFT:
+            raise CheckError(f"the drift from `previous` is {embedding.facts['drift']:.2f}")
         return join_back(job.frame(embedding.table), own)
 
 

@@ -4,6 +4,8 @@ from pydantic import Field
 
 from amble.config.section import Section
 
+MAX_DRIFT = 0.7
+
 
 class CheckSettings(Section):
     """Checks before publishing. Null switches one off, and `--force` overrides them all."""
@@ -18,7 +20,9 @@ class CheckSettings(Section):
         1e-6, ge=0, le=1, description="The least variance of the vectors over their mean square."
     )
     max_drift: float | None = Field(
-        0.7, ge=0, description="The most mean cosine distance from the parent's aligned vectors."
+        MAX_DRIFT,
+        ge=0,
+        description="The most mean cosine distance from the parent's vectors.",
     )
     min_coverage: float | None = Field(
         None, ge=0, le=1, description="The least share of vertices with a label."

@@ -78,6 +78,10 @@ def _parse(content: str | bytes, origin: str) -> Any:
         raise InputError(f"{origin}, line {line}: {error.problem}") from None
     except yaml.YAMLError:
         raise InputError(f"{origin} is not UTF-8 text") from None
+    except InputError:
+        raise
+    except ValueError as error:  # YAML took it for a date, and there is no such date.
+        raise InputError(f"{origin}: {error}") from None
 
 
 def _count(root: yaml.Node | None, origin: str) -> None:
@@ -123,7 +127,7 @@ def _anchor(values: dict[str, Any], folder: Path) -> None:
         if isinstance(path, os.PathLike):
             path = holder[key] = os.fspath(path)
         if isinstance(path, str) and path and ":/" not in path:
-            holder[key] = os.path.normpath(folder / Path(path).expanduser())
+            holder[key] = os.path.normpath(folder / os.path.expanduser(path))  # noqa: PTH111
 
 
 def _places(values: dict[str, Any]) -> Iterator[tuple[Any, Any]]:

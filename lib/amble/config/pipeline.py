@@ -77,6 +77,8 @@ class Config(Settings):
     def _has_input(self) -> Self:
         if not self.input.edges and (self.input.seeds or not self.input.interactions):
             raise ValueError("input.edges is missing")
+        if "classification" in (self.evaluate.tasks or ()) and not self.input.labels:
+            raise ValueError("evaluate.tasks has classification, which needs input.labels")
         if self.infer and self.infer.source.rstrip("/") == self.output.rstrip("/"):
             raise ValueError("inferred vectors need an output folder of their own")
         return self

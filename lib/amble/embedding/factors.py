@@ -28,7 +28,7 @@ def truncated_svd(
     for done, side in enumerate(sides):
         operator.worker.progress("Factorising", done, len(sides))
         block = side.gather(partial(_multiply, whitening=whitening), block)
-        values, axes = _spectrum(block)
+        values, axes = _spectrum(operator, block)
         whitening = axes / values
     return principal(operator, block, dimensions)
 
@@ -40,12 +40,12 @@ def measured(shard: Shard, rows: np.ndarray) -> Reported:
         span = rows[start:stop].astype(float)
         return span.T @ span
 
-    return Reported(rows, sum(shard.worker.spans(gram, len(rows), _SPAN)))
+    return Reported(rows, shard.worker.put(sum(shard.worker.spans(gram, len(rows), _SPAN))))
 
 
 def principal(operator: Operator, block: Block, dimensions: int, power: float = 0.5) -> Block:
     """U·Σ^power of a `measured` block, with zeros in the columns beyond its rank."""
-    values, axes = _spectrum(block)
+    values, axes = _spectrum(operator, block)
     transform = (axes * values ** (power - 1))[:, :dimensions]
     transform = np.pad(transform, ((0, 0), (0, dimensions - transform.shape[1])))
     return operator.map(lambda shard, rows: _times(shard.worker, rows, transform), block)
@@ -72,9 +72,9 @@ def _times(worker: Worker, rows: np.ndarray, transform: np.ndarray) -> np.ndarra
     return out
 
 
-def _spectrum(block: Block) -> tuple[np.ndarray, np.ndarray]:
+def _spectrum(operator: Operator, block: Block) -> tuple[np.ndarray, np.ndarray]:
     """The singular values, largest first, and the right vectors, with repeatable signs."""
-    squares, axes = np.linalg.eigh(sum(block.reports))
+    squares, axes = np.linalg.eigh(operator.fetched_sum(block.reports))
     values = np.sqrt(squares[::-1].clip(0))
     kept = values > _NOISE * values.max(initial=0)
     return values[kept], signed(axes[:, ::-1][:, kept])

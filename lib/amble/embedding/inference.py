@@ -35,11 +35,11 @@ def learn_correction(operator: Operator, vectors: Block) -> str:
     def moments(shard: Shard, edges: Sparse, around: np.ndarray, own: np.ndarray) -> Reported:
         rows = np.flatnonzero(edges.lengths)
         means = neighbour_means(shard.worker, edges.take(rows), around).astype(float)
-        return Reported(None, (means.T @ means, means.T @ own[rows], len(rows)))
+        return Reported(np.array([means.T @ means, means.T @ own[rows]]), len(rows))
 
     found = Matrix(operator, operator.map(sample, vectors)).gather(moments, vectors, vectors)
-    squares, products, count = (np.nan_to_num(sum(of)) for of in zip(*found.reports, strict=True))
-    prior = np.eye(len(squares)) * (_PRIOR * np.trace(squares) / max(count, 1) or 1)
+    squares, products = np.nan_to_num(operator.fetched_sum(found.parts))
+    prior = np.eye(len(squares)) * (_PRIOR * np.trace(squares) / max(found.total, 1) or 1)
     correction = np.linalg.solve(squares + prior, products + prior).astype(np.float32)
     return Parquet.write(operator.worker, [pa.table({"row": to_lists(correction)})]).files[0]
 

@@ -13,7 +13,6 @@ import pyarrow as pa
 
 from amble.graph import Matrix, Operator, Shard, identity
 from amble.graph.views import undirected
-from amble.kernels.sparse import Sparse
 from amble.tasks import Parquet, concatenate
 from amble.tasks.blocks import split
 from amble.tasks.parquet import to_lists, to_matrix
@@ -26,17 +25,12 @@ MAX_FREQUENCY = 8
 def graph_embeddings(operator: Operator, dimensions: int) -> Parquet:
     """The `graph_embeddings` table: the log of each graph's size, then its vertices' mean."""
     widths = [len(part) for part in np.array_split(range(dimensions - 1), HOPS)]
-    transitions = Matrix(operator, operator.map(_transitions))
+    transitions = Matrix(operator, operator.map(lambda shard: undirected(shard).normalised()))
     hops = [operator.map(partial(_waves, width=widths[0]))]
     while len(hops) < HOPS:
         hops.append(transitions @ hops[-1])
     mail = operator.send(partial(_partial_sums, widths=widths), *hops)
     return operator.write(partial(_rows, dimensions=dimensions), operator.receive(mail, _joined))
-
-
-def _transitions(shard: Shard) -> Sparse:
-    edges = undirected(shard)
-    return edges.reweighed(edges.weights / edges.sums[edges.owners])
 
 
 def _waves(shard: Shard, width: int) -> np.ndarray:

@@ -47,22 +47,33 @@ class Alignment(NamedTuple):
 
 
 def align(operator: Operator, vectors: Block, earlier: Block) -> Alignment:
-    """Orthogonal Procrustes (Schönemann 1966), with an equal vote for each shared vertex."""
+    """Orthogonal Procrustes (Schönemann 1966), with an equal vote for each shared vertex.
 
-    def correlate(shard: Shard, new: np.ndarray, old: tuple) -> tuple[np.ndarray, int]:
-        rows = np.flatnonzero(old[0] & ~shard.isolated & new.any(axis=1))
-        total = np.zeros((new.shape[1],) * 2)
-        for some in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1):
-            total += _directions(new[some]).T @ _directions(old[1][some])
-        return total, len(rows)
+    A rotation can fit a few vertices whatever their vectors are. So if most vertices are new, the
+    drift is measured on half of the shared ones, with a rotation that rests on the other half.
+    """
 
-    correlation, shared = operator.sum(correlate, vectors, earlier)
+    def correlate(shard: Shard, new: np.ndarray, old: tuple) -> tuple[np.ndarray, np.ndarray]:
+        shared = np.flatnonzero(old[0] & ~shard.isolated & new.any(axis=1))
+        is_odd, width = shard.hashes[shared] % 2 == 1, new.shape[1]
+        halves, totals = (shared[is_odd], shared[~is_odd]), np.zeros((2, width, width), np.float32)
+        for rows, total in zip(halves, totals, strict=True):
+            for some in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1):
+                total += _directions(new[some]).T @ _directions(old[1][some])
+        return np.nan_to_num(totals), np.array(list(map(len, halves)))
+
+    totals, counts = operator.sum(correlate, vectors, earlier)
+    rotation, shared = _nearest_rotation(totals.sum(axis=0)), int(counts.sum())
+    cosine = (rotation * totals.sum(axis=0)).sum() / max(shared, 1)
+    if 2 * shared < operator.graph.size.vertices - operator.graph.counts["isolated"]:
+        cosine = (_nearest_rotation(totals[0]) * totals[1]).sum() / max(counts[1], 1)
+    return Alignment(rotation.astype(np.float32), shared, max(0.0, float(1 - cosine)))
+
+
+def _nearest_rotation(correlation: np.ndarray) -> np.ndarray:
     # Where the shared vertices leave a direction free, the small term keeps it as it is.
-    left, cosines, right = np.linalg.svd(
-        np.nan_to_num(correlation) + 1e-9 * np.eye(len(correlation))
-    )
-    drift = max(0.0, 1 - cosines.sum() / max(shared, 1))
-    return Alignment((left @ right).astype(np.float32), shared, float(drift))
+    left, _, right = np.linalg.svd(correlation + 1e-5 * np.eye(len(correlation)))
+    return left @ right
 
 
 def _directions(vectors: np.ndarray) -> np.ndarray:

@@ -15,10 +15,8 @@ from sklearn.preprocessing import StandardScaler
 from amble.config import Settings
 from amble.errors import InputError
 from amble.graph import Graph, Matrix, Operator, Shard
-from amble.graph.hiding import hide_edges
+from amble.graph.hiding import hide_edges, pair_draws
 from amble.graph.views import simple
-from amble.kernels.draws import uniform
-from amble.kernels.sparse import Sparse
 from amble.tasks import Block, Worker, concatenate
 
 LEAST_PAIRS = 4
@@ -69,18 +67,14 @@ def _auc(linked: np.ndarray, scores: np.ndarray) -> dict[str, float]:
     return {"auc": float(roc_auc_score(linked, scores)), "pairs": len(linked)}
 
 
-def _draws(shard: Shard, edges: Sparse, ends: np.ndarray, seed: int, purpose: int) -> np.ndarray:
-    return uniform(shard.hashes[edges.owners] + ends, seed, purpose, 1)[:, 0]
-
-
 def _pairs(shard: Shard, ends: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
     """This shard's part of a sample of the hidden edges, and of about as many non-edges."""
     edges, seed, share = simple(shard), settings.seed, settings.evaluate.hidden_share
     expected = shard.graph.counts["edges"] * share
     wanted = min(settings.evaluate.sample, expected)
     known = np.stack([edges.owners + shard.start, edges.columns], axis=1).astype(np.int64)
-    drawn = _draws(shard, edges, ends, seed, _HIDING) < share
-    drawn &= _draws(shard, edges, ends, seed, _SAMPLING) < wanted / expected
+    drawn = pair_draws(shard, edges, ends, seed, _HIDING) < share
+    drawn &= pair_draws(shard, edges, ends, seed, _SAMPLING) < wanted / expected
     hidden = known[drawn & (known[:, 0] < known[:, 1])]
     absent = _random_pairs(shard, seed, wanted)
     absent = absent[~np.isin(absent @ [1 << 32, 1], known @ [1 << 32, 1])]

@@ -12,12 +12,18 @@ from amble.kernels.draws import uniform
 from amble.kernels.sparse import Sparse
 
 
+def pair_draws(
+    shard: Shard, edges: Sparse, ends: np.ndarray, seed: int, purpose: int
+) -> np.ndarray:
+    """A draw for each edge, the same from both its ends. `ends` has the columns' hashes."""
+    return uniform(shard.hashes[edges.owners] + ends, seed, purpose, 1)[:, 0]
+
+
 def hide_edges(operator: Operator, share: float, seed: int, purpose: int) -> Graph:
     """Every vertex stays, with its number. Both directions of a pair go together."""
 
     def visible(shard: Shard, edges: Sparse, ends: np.ndarray) -> Sparse:
-        draws = uniform(shard.hashes[edges.owners] + ends, seed, purpose, 1)[:, 0]
-        return edges.where(draws >= share)
+        return edges.where(pair_draws(shard, edges, ends, seed, purpose) >= share)
 
     graph, hashes = operator.graph, operator.map(lambda shard: shard.hashes)
     sides = [

@@ -3,8 +3,7 @@
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, reduce
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -156,8 +155,9 @@ class Operator:
         weakref.finalize(block, self.worker.drop, parts).atexit = False
         return block
 
-    def spans(self) -> list[tuple[int, int]]:
-        return list(pairwise(self.cuts))
+    def fetched_sum(self, refs: Iterable[Ref]) -> np.ndarray:
+        """The sum of arrays that are too large to report, read one at a time."""
+        return reduce(np.add, map(self.worker.get, refs))
 
 
 def _putting(step: Callable[..., Any], keep: bool) -> Callable[..., tuple[Ref, Any]]:

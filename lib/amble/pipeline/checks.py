@@ -36,6 +36,13 @@ def failures(
             yield f"{name} is {metrics[name]:.4g}, under its floor of {floor:g} (checks.floors)"
 
 
+def leaves_space(date: str, cause: str) -> str:
+    return (
+        f"the vectors would leave the space of {date}, as {cause}; to start a new one, set "
+        "embedding.new_space=true"
+    )
+
+
 def _count(settings: CheckSettings, name: str, now: int, then: int | None) -> Iterator[str]:
     if not then:
         return
@@ -59,10 +66,7 @@ def _vectors(settings: CheckSettings, facts: Facts) -> Iterator[str]:
         cause = "the method or the dimensions differ"
         if "shared" in facts:
             cause = f"only {facts['shared']:,} vertices are in both"
-        yield (
-            f"the vectors would leave the space of {base['date']}, as {cause}; to start a new one, "
-            "set embedding.new_space=true"
-        )
+        yield leaves_space(base["date"], cause)
     elif settings.max_drift is not None and facts["drift"] > settings.max_drift:
         yield f"the vectors' drift from {base['date']} is {facts['drift']:.2f} (checks.max_drift)"
 

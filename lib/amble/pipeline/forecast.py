@@ -14,9 +14,9 @@ from amble.errors import InputError
 from amble.graph import Graph, Operator
 from amble.graph.components import component_sizes
 from amble.graph.hubs import hubs
+from amble.pipeline.foresight import needs
 from amble.pipeline.run import Run
 from amble.pipeline.running import opened
-from amble.pipeline.stages.graph import needs
 from amble.pipeline.stages.read import snapshots
 from amble.storage import Folder
 from amble.tasks import Cluster, Worker

@@ -3,10 +3,10 @@
 from typing import Any
 
 from amble.errors import InputError, redact
+from amble.pipeline.foresight import refuse_early
 from amble.pipeline.publishing import publish
 from amble.pipeline.run import Run
 from amble.pipeline.running import whole
-from amble.pipeline.stages.graph import refuse_what_cannot_fit
 
 
 def job(current: Run, name: str, attempt: str | None) -> None:
@@ -30,6 +30,6 @@ def _work(current: Run, name: str) -> dict[str, Any]:
         raise InputError(f"this pipeline has no stage '{name}'; it has {', '.join(current.stages)}")
     outcome = current.record(name, afresh=name == "read").outcome
     if name == "graph":
-        refuse_what_cannot_fit(current)
+        refuse_early(current)
     counts = {table: files.rows for table, files in outcome.tables.items()}
     return {"rows": counts, "metrics": outcome.metrics, "facts": outcome.facts}

@@ -19,7 +19,7 @@ from amble.tasks import Parquet, Worker
 log = logging.getLogger(__name__)
 
 # Results that stand apart, by the stage that each hangs on. `amble embed` and then `amble label`
-# on one date therefore keep both, while a new embedding takes the old one's neighbours with it.
+# on one date therefore keep both, while a new embedding outdates the old one's neighbours.
 _BRANCHES = {
     "embed": ("graph", "walks", "embed", "neighbors", "clusters", "friends", "evaluate"),
     "infer": ("graph", "infer"),
@@ -109,32 +109,26 @@ def _check(run: Run, records: dict[str, Record], metrics: dict[str, float]) -> l
 def _standing(run: Run, records: dict[str, Record]) -> tuple[Manifest, list[str]]:
     """The stages and tables of this date that another command made and that stay, and conflicts."""
     old = run.output.manifest(run.date) or run.output.manifest(run.date, swapping.REPLACED)
-    old = old or {"stages": {}, "tables": {}}
-    others = [root for root in _BRANCHES if root in old["stages"] and root not in records]
-    conflicts = []
-    for root in [root for root in others if "graph" in _BRANCHES[root] and "graph" in records]:
-        if (
-            old["stages"]["graph"]["facts"]["fingerprint"]
-            != records["graph"].outcome.facts["fingerprint"]
-        ):
-            others.remove(root)
-            conflicts.append(
-                f"this date's results of {root} are from another graph and would be deleted"
-            )
-    if {"embed", "infer"} <= {*others, *records}:
-        raise InputError(
-            f"{run.output.root} cannot hold both trained and inferred vectors on one date"
-        )
-    names = {name for root in others for name in _BRANCHES[root]} - set(records)
+    if not old:
+        return {"stages": {}, "tables": {}}, []
+    roots = [root for root in _BRANCHES if root in old["stages"] and root not in records]
+    if "graph" in records and "graph" in old["stages"]:
+        fingerprint = records["graph"].outcome.facts["fingerprint"]
+        if fingerprint != old["stages"]["graph"]["facts"]["fingerprint"]:
+            roots = [root for root in roots if "graph" not in _BRANCHES[root]]
+    if {"embed", "infer"} <= {*roots, *records}:
+        raise InputError(f"{run.output.root} cannot hold trained and inferred vectors on one date")
+    names = {name for root in roots for name in _BRANCHES[root]} - set(records)
+    stages = {name: stage for name, stage in old["stages"].items() if name in names}
     tables = {name: table for name, table in old["tables"].items() if table["stage"] in names}
-    if not all(
-        run.output.root.exists(name) for table in tables.values() for name in table["files"]
-    ):
-        return {"stages": {}, "tables": {}}, conflicts
-    return {
-        "stages": {n: s for n, s in old["stages"].items() if n in names},
-        "tables": tables,
-    }, conflicts
+    remade = {table for record in records.values() for table in record.outcome.tables}
+    conflicts = [
+        f"this date's `{name}` table would be deleted, as it is from another graph or run"
+        for name, table in old["tables"].items()
+        if name not in {*tables, *remade, "metrics", "rejects"}
+        and run.output.root.exists(table["files"][0])
+    ]
+    return {"stages": stages, "tables": tables}, conflicts
 
 
 def _metrics_table(run: Run, metrics: dict[str, float]) -> Parquet:

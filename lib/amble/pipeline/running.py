@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import math
 import os
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -10,11 +11,15 @@ from amble import sources
 from amble.config import Config, load
 from amble.errors import InputError
 from amble.pipeline import session, swapping
+from amble.pipeline.foresight import refuse_early
 from amble.pipeline.publishing import publish
 from amble.pipeline.run import Run
-from amble.pipeline.stages.graph import refuse_what_cannot_fit
 from amble.pipeline.stages.read import inputs
+from amble.storage import Folder
 from amble.storage.output import Manifest
+from amble.tasks.cluster import warming_up
+
+_SMALL_BYTES = 3 << 20
 
 
 def run(
@@ -34,10 +39,9 @@ def run(
 @contextlib.contextmanager
 def opened(config: Config, date: datetime.date | str | None, force: bool = False) -> Iterator[Run]:
     day = parse_date(date)
-    if not session.is_provided():  # A missing input is worth knowing of before a JVM starts.
-        for _, _, source in inputs(config):
-            sources.locate(source, day, session.properties(config))
-    with session.session(config) as spark, Run(config, day, spark, force) as current:
+    # A missing input is worth knowing of before a JVM starts.
+    small = not session.is_provided() and _input_bytes(config, day) < _SMALL_BYTES
+    with session.session(config, small) as spark, Run(config, day, spark, force) as current:
         yield current
 
 
@@ -45,9 +49,10 @@ def whole(current: Run) -> Manifest:
     tables = [table for stage in current.stages.values() for table in stage.tables]
     swapping.refuse_strangers(current.output, current.date, tables)
     current.lease(current.stages)
-    current.record("read", afresh=True)
+    with warming_up(current.spark):
+        current.record("read", afresh=True)
     if "graph" in current.stages:
-        refuse_what_cannot_fit(current)
+        refuse_early(current)
     return publish(current)
 
 
@@ -60,3 +65,14 @@ def parse_date(date: datetime.date | str | None) -> datetime.date:
         return datetime.date.fromisoformat(date)
     except ValueError:
         raise InputError(f"the date must be a real one, as YYYY-MM-DD, not '{date}'") from None
+
+
+def _input_bytes(config: Config, day: datetime.date) -> float:
+    """Roughly, from each input's first file. Infinite if that cannot be told, as of a query."""
+    conf, total = session.properties(config), 0.0
+    for _, _, source in inputs(config):
+        files = sources.locate(source, day, conf)
+        total += (
+            (Folder.at(files[0], conf).stamp()[0] or math.inf) * len(files) if files else math.inf
+        )
+    return total

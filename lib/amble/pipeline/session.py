@@ -24,14 +24,21 @@ LOCAL = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.memory": "2g",
-    # The JVM only reads the input here, and its optimising compiler takes cores from the kernels.
-    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
 }
+# The JVM only reads the input here. On a small one, its optimising compiler never pays off.
+QUICK_START = {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
 
 
 def is_provided() -> bool:
     """Whether a JVM is there already, with settings of its own."""
-    return "PYSPARK_GATEWAY_PORT" in os.environ or SparkSession.getActiveSession() is not None
+    return "PYSPARK_GATEWAY_PORT" in os.environ or _callers() is not None
+
+
+def _callers() -> SparkSession | None:
+    """The active session is known only to its own thread, and the context to all."""
+    if active := SparkSession.getActiveSession():
+        return active
+    return SparkSession.builder.getOrCreate() if SparkContext._active_spark_context else None
 
 
 def properties(config: Config) -> dict[str, str]:
@@ -49,15 +56,15 @@ def jars(config: Config) -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def session(config: Config) -> Iterator[SparkSession]:
+def session(config: Config, small: bool = False) -> Iterator[SparkSession]:
     """A caller's session is used as it is, and left running."""
-    if active := SparkSession.getActiveSession():
+    if active := _callers():
         yield active
     elif is_provided():
         with _submitted(config) as spark:
             yield spark
     else:
-        with _spark_log() as file, _started(config, file) as spark:
+        with _spark_log() as file, _started(config, small, file) as spark:
             yield spark
 
 
@@ -71,13 +78,13 @@ def _submitted(config: Config) -> SparkSession:
     return SparkSession.builder.config(conf=conf).getOrCreate()
 
 
-def _started(config: Config, spark_log: IO[str]) -> SparkSession:
+def _started(config: Config, small: bool, spark_log: IO[str]) -> SparkSession:
     home = os.environ.get("JAVA_HOME")
     if not shutil.which("java", path=str(Path(home, "bin")) if home else None):
         raise InputError("amble needs Java 17 or 21: install one, such as openjdk-17-jre-headless")
     conf = {"spark.master": config.spark.master, "spark.app.name": "amble", **QUIET}
     if config.spark.master.startswith("local"):
-        conf |= LOCAL
+        conf |= LOCAL | (QUICK_START if small else {})
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     conf |= properties(config)

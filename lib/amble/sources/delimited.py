@@ -61,7 +61,11 @@ def read_delimited(spark: SparkSession, files: Sequence[File], source: Source, k
 def split_fields(dialect: Dialect) -> Column:
     """The array of a row's fields, still in their quotes."""
     text = F.concat(F.lit(dialect.separator), "text")
-    return F.regexp_extract_all(text, F.lit(dialect.field), 1)
+    fields = F.regexp_extract_all(text, F.lit(dialect.field), 1)
+    if dialect.separator == " ":
+        return fields
+    plain_split = F.split("text", re.escape(dialect.separator), -1)  # The same, and much faster.
+    return F.when(F.col("text").contains('"'), fields).otherwise(plain_split)
 
 
 def unquote(field: Column) -> Column:

@@ -145,14 +145,15 @@ def _check_columns(raw: Raw, rules: Rules) -> dict[str, values.Checked]:
 
 def _write(rows: DataFrame, schema: T.StructType, folder: Folder) -> _Tally:
     reason, observation = F.col("reason"), Observation()
-    digest = F.xxhash64(*map(_hashable, schema.names)).cast(T.DecimalType(20, 0))
-    rows.observe(
+    # As a column, the hash is compiled; an observation's own expressions are interpreted.
+    digest = F.when(reason.isNull(), F.xxhash64(*map(_hashable, schema.names)))
+    rows.withColumn("digest", digest.cast(T.DecimalType(20, 0))).observe(
         observation,
-        F.count(F.when(reason.isNull(), 1)).alias("good"),
+        F.count("digest").alias("good"),
         F.count(F.when(reason != _LATE, 1)).alias("bad"),
         F.count(F.when(reason == _LATE, 1)).alias("late"),
-        F.sum(F.when(reason.isNull(), digest)).alias("digest"),
-    ).write.parquet(folder.uri, mode="overwrite")
+        F.sum("digest").alias("digest"),
+    ).drop("digest").write.parquet(folder.uri, mode="overwrite")
     return _Tally(**{name: int(value or 0) for name, value in observation.get.items()})
 
 

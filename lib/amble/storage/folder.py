@@ -129,7 +129,7 @@ class Folder:
 
     def remove(self) -> None:
         """Delete the folder and all that it holds."""
-        with contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             self.system.delete_dir(self.path)
 
     def _prepared(self, name: str) -> str:

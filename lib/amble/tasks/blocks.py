@@ -24,6 +24,9 @@ class Block:
     parts: tuple[Ref, ...]
     reports: tuple[Any, ...] = field(default=(), repr=False)
 
+    def __reduce__(self) -> tuple:
+        return Block, (self.cuts, self.parts)  # Reports stay where they were collected.
+
     @property
     def total(self) -> Any:
         """The sum of the reports, item by item if they are tuples."""

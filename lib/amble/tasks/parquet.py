@@ -1,5 +1,6 @@
 """Tables that tasks write and read as Parquet, without passing rows through the JVM."""
 
+import itertools
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
     from amble.tasks.cluster import Cluster
 
+FILE_BYTES = 1 << 30
 _BATCH_BYTES = 32 << 20
 
 
@@ -29,21 +31,22 @@ class Parquet:
 
     @classmethod
     def write(cls, worker: Worker, batches: Iterable[pa.Table]) -> Self:
-        """Write one file from one or more batches."""
-        name, rows = f"{worker.area}/{uuid.uuid4().hex}.parquet", 0
-        batches = iter(batches)
-        batch: pa.Table | None = next(batches)
-        assert batch is not None
-        # Dictionaries only slow down numbers that never repeat.
-        texts = [field.name for field in batch.schema if pa.types.is_string(field.type)]
-        with (
-            worker.root.create(name) as file,
-            pq.ParquetWriter(file, batch.schema, use_dictionary=texts) as writer,
-        ):
-            while batch is not None:
-                writer.write_table(batch)
-                rows, batch = rows + len(batch), next(batches, None)
-        return cls((name,), rows)
+        """Write one or more batches, to files that an object store can copy in one request."""
+        names, rows, batches = [], 0, iter(batches)
+        for first in batches:
+            names.append(f"{worker.area}/{uuid.uuid4().hex}.parquet")
+            # Dictionaries only slow down numbers that never repeat.
+            texts = [field.name for field in first.schema if pa.types.is_string(field.type)]
+            with (
+                worker.root.create(names[-1]) as file,
+                pq.ParquetWriter(file, first.schema, use_dictionary=texts) as writer,
+            ):
+                for batch in itertools.chain([first], batches):
+                    writer.write_table(batch)
+                    rows += len(batch)
+                    if file.tell() >= FILE_BYTES:
+                        break
+        return cls(tuple(names), rows)
 
     @classmethod
     def join(cls, tables: Sequence[Self]) -> Self:

@@ -92,24 +92,13 @@ class Worker:
         names = {ref.name for ref in refs if ref.name.startswith(f"{self.scratch}/")}
         replace(self, threads=1 if self.root.is_local else 8).parallel(self.root.delete, names)
 
-    def exchange(
-        self,
-        send: "Callable[[Worker, Item], Sequence[Any]]",
-        items: Iterable[Item],
-        receive: "Callable[[Worker, int, list[Any]], Result]",
-    ) -> list[Result]:
-        """One MapReduce round.
-
-        `send(worker, item)` makes a parcel for each receiver, and `receive(worker, index, parcels)`
-        gets its own in the order of the items, so that sums run in a fixed order.
-        """
-        mail = self.map(lambda worker, item: worker.put_all(send(worker, item)), items)
-        return self.deliver(mail, receive)
-
     def deliver(
         self, mail: Sequence[Sequence[Ref]], receive: "Callable[[Worker, int, list[Any]], Result]"
     ) -> list[Result]:
-        """The second half of `exchange`, for `mail[sender][receiver]` that is already put."""
+        """The reduce of a MapReduce round, whose map put `mail[sender][receiver]`.
+
+        `receive(worker, index, parcels)` gets its own in order of sender, so sums have one order.
+        """
         results = self.map(
             lambda worker, box: receive(worker, box[0], worker.get_all(box[1])),
             enumerate(zip(*mail, strict=True)),

@@ -28,9 +28,14 @@ def random_walks(
     vertices, walks = graph.size.vertices, settings.walks
     parts = min(vertices, max(tasks, vertices * walks.count * walks.length // _STEPS_PER_PART))
     cuts = tuple(vertices * part // parts for part in range(parts + 1))
-    made = worker.map(
-        lambda worker, span: _walk_from(worker, graph, settings, *span), pairwise(cuts)
+    # Made once, so that all the tasks on a machine map the same file.
+    (tables,) = worker.map(
+        lambda worker, _: worker.put(_whole_tables(worker, graph, settings)), [0]
     )
+    made = worker.map(
+        lambda worker, span: _walk_from(worker, graph, tables, settings, *span), pairwise(cuts)
+    )
+    worker.drop([tables])
     return Corpus(cuts, tuple(made), walks.count)
 
 
@@ -41,12 +46,15 @@ def memory(size: Size, settings: Settings, partitioned: bool) -> int:
     return per_edge * size.edges + (40 + walkers) * size.vertices
 
 
-def _walk_from(
-    worker: Worker, graph: Graph, settings: Settings, start: int, stop: int
-) -> tuple[Ref, ...]:
+def _whole_tables(worker: Worker, graph: Graph, settings: Settings) -> tuple[np.ndarray, ...]:
     operator = Operator(replace(worker, alone=True), graph)
-    arrays = chains.tables(operator, settings).rows(worker, 0, graph.size.vertices)
-    chain, count = chains.chain(0, arrays, settings), settings.walks.count
+    return chains.tables(operator, settings).rows(worker, 0, graph.size.vertices)
+
+
+def _walk_from(
+    worker: Worker, graph: Graph, tables: Ref, settings: Settings, start: int, stop: int
+) -> tuple[Ref, ...]:
+    chain, count = chains.chain(0, worker.get(tables), settings), settings.walks.count
     hashes = graph.vertices.rows(worker, start, stop)["hash"].to_numpy()
     slices = slice_count(settings.walks)
 

@@ -7,7 +7,7 @@ Boosted trees on the same features ranked no better, and were slower to fit and 
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from amble.kernels.sparse import Sparse
 from amble.recommenders.friends.evidence import Evidence
@@ -63,4 +63,5 @@ def fit(choices: Sparse, examples: np.ndarray) -> np.ndarray:
         slopes = np.einsum("ij,i->j", examples, np.exp(logs) * totals - chosen) / spreads
         return (shift @ shift / 2 - chosen @ logs) / count, (shift + slopes) / count
 
-    return PRIOR + minimize(loss, np.zeros(len(PRIOR)), jac=True, method="L-BFGS-B").x / spreads
+    best = scipy.optimize.minimize(loss, np.zeros(len(PRIOR)), jac=True, method="L-BFGS-B")
+    return PRIOR + best.x / spreads

@@ -44,7 +44,7 @@ def related(history: History, settings: RecommendSettings) -> Parquet:
         ranks = np.arange(len(others)) - counts.offsets[counts.owners] + 1
         yield pa.table(
             {
-                "item_id": naming.ids(own["key"]).take(counts.owners),
+                "item_id": naming.ids(own["key"].take(counts.owners)),
                 "related_id": naming.ids(others["key"]),
                 "rank": ranks.astype(np.int32),
                 "score": _cosines(counts, own, others).astype(float),

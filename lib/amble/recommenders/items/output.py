@@ -30,7 +30,7 @@ def recommendations(history: History, labels: Block, choice: Choice, k: int) -> 
         sources = pa.array(["adsorption", "fallback"])
         return pa.table(
             {
-                "user_id": users.ids(shard.keys[span]).take(rows),
+                "user_id": users.ids(shard.keys[span].take(rows)),
                 "item_id": items.ids(keys).take(listed.indices),
                 "rank": places.astype(np.int32) + 1,
                 "score": lists.scores[filled],
