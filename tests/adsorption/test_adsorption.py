@@ -92,11 +92,23 @@ def test_plans_agree(tmp_path, options):
     assert scores(many) == pytest.approx(scores(one), abs=1e-6)
 
 
+def test_auto_reaches_the_linear_forms_answer_in_few_rounds(tmp_path):
+    operator = operator_of(tmp_path, communities(0, outside=1, inside=3))
+    (averaged, facts), (solved, _) = (
+        run(tmp_path, operator, SEEDS, **options)
+        for options in ({}, {"method": "linear", "tolerance": 1e-9})
+    )
+    np.testing.assert_allclose(
+        matrix_of(averaged, operator), matrix_of(solved, operator), atol=1e-4
+    )
+    assert facts["rounds"] < 100  # Plain rounds take several hundred.
+
+
 def test_sparse_rows_match_dense_ones_where_nothing_is_dropped(tmp_path):
     operator = operator_of(tmp_path, [*random_edges(1), (50, 51, 1.0)])
     seeds = [*SEEDS, (50, "W")]
-    dense = run(tmp_path, operator, seeds)[0]
-    sparse = run(tmp_path, operator, seeds, kept_labels=3, threshold=0)[0]
+    dense = run(tmp_path, operator, seeds, tolerance=1e-7)[0]
+    sparse = run(tmp_path, operator, seeds, tolerance=1e-7, kept_labels=3, threshold=0)[0]
     assert scores(sparse) == pytest.approx(scores(dense), abs=1e-5)
 
 

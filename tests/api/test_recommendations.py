@@ -34,6 +34,17 @@ def test_there_may_be_nothing_to_exclude(spark):
     assert amble.recommend(frame("u1: a b; u2: a"), exclude=nothing).first().item_id == "b"
 
 
+def test_a_stranger_in_a_list_need_not_have_the_ids_type(spark, tmp_path):
+    pd.DataFrame({"user": [1, 1, 2], "item": [7, 8, 7]}).to_parquet(tmp_path / "seen.parquet")
+    (tmp_path / "exclude.csv").write_text("user,item\nguest,7\n")
+    (tmp_path / "items.csv").write_text("item\n8\nB07\n")
+    files = {"interactions": "seen.parquet", "exclude": "exclude.csv", "items": "items.csv"}
+    inputs = {name: tmp_path / file for name, file in files.items()}
+    amble.run({"input": inputs, "output": tmp_path / "out", "recommend": {"related": 1}})
+    rows = pd.read_parquet(tmp_path / "out" / "recommendations")
+    assert rows[["user_id", "item_id"]].to_numpy().tolist() == [[2, 8]]
+
+
 def test_recommend_refuses_tables_that_it_cannot_return(spark):
     with pytest.raises(amble.InputError, match=r"need amble\.run"):
         amble.recommend(frame("u: a"), related=3)

@@ -40,18 +40,17 @@ def walks():
             seconds, _ = median(
                 lambda: timed(lambda: operator.worker.spans(some, len(starts), 4096))
             )
-            count, mode = 10 if bias == 1 else 1, _mode("blogcatalog", method)
-            (theirs,) = median(
-                lambda a=(count, 80, bias, mode): [float(peer("pecanpy_walks", edges, *a).output)]
-            )
             ours = len(starts) * 79 / seconds
-            report(
-                f"{method} walks, million steps a second",
-                ours / 1e6,
-                f"PecanPy {mode}",
-                theirs / 1e6,
-                ours / theirs,
-            )
+            report(f"{method} walks, million steps a second", ours / 1e6)
+            for mode in dict.fromkeys(["SparseOTF", _mode("blogcatalog", method)]):
+                words = ("pecanpy_walks", edges, 1 if mode == "SparseOTF" else 10, 80, bias, mode)
+                arrays, lists = median(lambda w=words: list(map(float, peer(*w).output.split())))
+                report(
+                    f"PecanPy {mode}",
+                    arrays / 1e6,
+                    f"{ours / arrays:.1f} times; as lists",
+                    lists / 1e6,
+                )
         values, places = (
             np.arange(2 * 333_983, dtype=np.int32),
             np.random.default_rng(0).integers(2 * 333_983, size=1 << 16),
@@ -98,7 +97,8 @@ def gensim_command():
     _report_amble("blogcatalog", "deepwalk", "embedding.trainer=gensim")
 
 
-def web_graph():
+def large():
+    _report_amble("com-dblp", "deepwalk")
     _report_amble("cnr-2000", "deepwalk", "graph.directed=true")
 
 
@@ -200,5 +200,5 @@ def _score(graph, ids, vectors):
 
 if __name__ == "__main__":
     harness.run_parts(
-        walks, training, command, command_dblp, gensim_command, web_graph, graphframes, start
+        walks, training, command, command_dblp, gensim_command, large, graphframes, start
     )

@@ -4,15 +4,13 @@
 `amble friends`, from the input file to the published table.
 """
 
-import sys
-
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array, diags_array
 from sklearn.metrics import normalized_mutual_info_score
 
 from amble.config import Settings
-from tests.benchmarks.harness import AMBLE, load, measure, path, report, scratch, timed
+from tests.benchmarks.harness import AMBLE, load, measure, path, report, run_parts, scratch, timed
 from tests.fitting import fitted, settings_of
 from tests.graphs import ids_of, operator_of, whole
 from tests.matching import clusters_of, friends_of, neighbors_of
@@ -104,5 +102,4 @@ def _recall(lists, hidden):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("friends", "neighbors", "clusters"):
-        globals()[part]()
+    run_parts(friends, neighbors, clusters, command)

@@ -56,6 +56,16 @@ def classification(folder, names=LABELLED, methods=("auto", "deepwalk", "prone",
             report(name, method, micro_f1(ids_of(operator), vectors_of(operator, method), labels))
 
 
+def with_gensim(folder, names=LABELLED[1:]):
+    """DeepWalk by gensim. `embedding training` has BlogCatalog's."""
+    for name in names:
+        operator = graph(folder, name)
+        vectors = whole(
+            operator, fitted(operator, settings_of("deepwalk", trainer="gensim")).vectors
+        )
+        report(name, "gensim", micro_f1(ids_of(operator), vectors, load(name, "labels")))
+
+
 def others(folder):
     """`auto` on graphs that are unlike the four above, or much sparser."""
     groups, dblp = load("com-dblp", "labels"), load("com-dblp")
@@ -145,7 +155,7 @@ def _seconds(operator, method):
     return wall, time.process_time() - began
 
 
-PARTS = (classification, others, degrees, link_prediction, sdne, whole_graphs, cost)
+PARTS = (classification, with_gensim, others, degrees, link_prediction, sdne, whole_graphs, cost)
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in PARTS}

@@ -25,7 +25,10 @@ def pecanpy(edges, out, count, length, bias, mode):
 
 
 def pecanpy_walks(edges, count, length, bias, mode):
-    """Steps a second into an array, after compiling and any preparation."""
+    """Steps a second into an array, and on into the lists that `simulate_walks` returns.
+
+    Compiling and any preparation are left out.
+    """
     from numba_progress import ProgressBar
 
     graph = _pecanpy(edges, mode, bias)
@@ -35,8 +38,10 @@ def pecanpy_walks(edges, count, length, bias, mode):
     with ProgressBar(total=len(starts), disable=True) as progress:
         for some in (starts[:2].astype(np.uint32), starts.astype(np.uint32)):
             began = time.perf_counter()
-            graph._random_walks(len(some), steps, None, some, *rule, progress)
-    print(len(starts) * steps / (time.perf_counter() - began))
+            walks = graph._random_walks(len(some), steps, None, some, *rule, progress)
+    arrays = time.perf_counter() - began
+    lists = [graph._map_walk(walk) for walk in walks]
+    print(len(lists) * steps / arrays, len(lists) * steps / (time.perf_counter() - began))
 
 
 def fastnode2vec(edges, out, count, length, bias):

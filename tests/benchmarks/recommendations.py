@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytrec_eval
 
-from tests.benchmarks.harness import AMBLE, PEERS, load, measure, path, report, scratch
+from tests.benchmarks.harness import AMBLE, PEERS, load, measure, path, report, run_parts, scratch
 from tests.interactions import run
 
 PEER_SCRIPT = Path(__file__).with_name("recommendation_peers.py")
@@ -124,9 +124,4 @@ def _report_metrics(metrics, users):
 
 
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part
-        for part in (gowalla, movielens, backtests, command, partitioned, peers, scale)
-    }
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(gowalla, movielens, backtests, command, partitioned, peers, scale)

@@ -1,6 +1,7 @@
 import datetime
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
@@ -157,6 +158,7 @@ def test_the_users_files_are_never_touched(tmp_path):
     partition = tmp_path / "out" / "embeddings" / f"dt={DAY_1}"
     partition.mkdir(parents=True)
     (partition / "notes.txt").write_text("mine")
+    (tmp_path / "out" / "labels").write_text("mine, and named like a table")
     mine = contents(tmp_path)
     for date in (DAY_1, DAY_1, DAY_2):
         amble.run(config, date)
@@ -185,6 +187,20 @@ def test_labels_join_the_embeddings_of_the_same_graph_and_never_delete_them_unas
     assert amble.run(config_of(tmp_path, EDGES), DAY_2)["stages"]["embed"]["facts"]["history"][
         "warm_start"
     ]
+
+
+def test_a_rerun_that_would_drop_a_table_needs_force(tmp_path):
+    amble.run(config_of(tmp_path, EDGES, walks={"publish": True}), DAY_1)
+    with pytest.raises(amble.CheckError, match="`walks` table would be deleted"):
+        amble.run(config_of(tmp_path, EDGES), DAY_1)
+    assert "walks" not in amble.run(config_of(tmp_path, EDGES), DAY_1, force=True)["tables"]
+    assert not contents(tmp_path / "out" / "walks")
+
+
+def test_a_run_on_another_thread_leaves_the_callers_session_running(tmp_path, spark):
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(amble.run, config_of(tmp_path, EDGES)).result()
+    assert spark.range(3).count() == 3
 
 
 def test_an_empty_input_leaves_yesterday_current(tmp_path):

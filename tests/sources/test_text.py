@@ -137,6 +137,11 @@ def test_surprises_far_into_a_file(spark, load):
         load(gzip.compress(start * 4)[:-20], name="e.gz")
 
 
+def test_a_huge_line_is_refused_before_spark_loads_it(load):
+    with pytest.raises(InputError, match="a line over the limit of 16 MiB"):
+        load("src,dst\n" + "1,2\n" * 100_000 + "x" * (33 << 20) + ",1\n")
+
+
 def test_a_first_row_is_an_edge_if_its_ids_occur_again(load):
     filler = "".join(f"v{n},w{n}\n" for n in range(2000))
     assert load(f"one,two\n{filler}two,three\n").rows == 2002

@@ -21,7 +21,11 @@ _ROWS_AT_ONCE = 4096
 def solve(system: System, settings: AdsorptionSettings, seed: int) -> Solution:
     width = system.width
     if width <= settings.kept_labels:
-        return iterate(system, settings, lambda size: np.zeros((size, width), np.float32), _dense)
+        # Golub and Varga 1961: for a radius of 0.99, an error then shrinks by 0.87 a round.
+        stride = 2 / (1 + math.sqrt(1 - system.radius**2)) if system.radius else 1
+        return iterate(
+            system, settings, lambda size: np.zeros((size, width), np.float32), _dense, stride
+        )
     pruning = partial(_sparse, width=width, settings=settings)
     return iterate(
         system, settings, lambda size: from_dense(np.zeros((size, 0), np.float32)), pruning
@@ -29,30 +33,44 @@ def solve(system: System, settings: AdsorptionSettings, seed: int) -> Solution:
 
 
 def iterate(
-    system: System, settings: AdsorptionSettings, start: Callable[[int], Any], advance: Advance
+    system: System,
+    settings: AdsorptionSettings,
+    start: Callable[[int], Any],
+    advance: Advance,
+    stride: float = 1,
 ) -> Solution:
     """Rounds of `advance(shard, edges, neighbours' labels, injected, round)`.
 
     From zero no entry of L ever falls, so a row moves by exactly as much as its sum does. That
     sum, the mass, is carried beside the labels, and no pruning or sampling of them disturbs it.
+    A `stride` above 1 overshoots from the round before last. All errors then swing and die away
+    at one rate, so the mass still tells when to stop, over two rounds.
     """
 
     def step(
-        shard: Shard, edges: Sparse, around: tuple, own: tuple, injected: Sparse, round_: int
+        shard: Shard, edges: Sparse, around: tuple, injected: Sparse, *own: tuple, round_: int
     ) -> Reported:
         mass = product(shard.worker, edges, around[0], injected.sums)
-        labels = advance(shard, edges, around[1], injected, round_)
-        return Reported((mass, labels), movement(mass - own[0], mass, settings))
+        moved = movement(mass - own[0][0], mass, settings)
+        state = mass, advance(shard, edges, around[1], injected, round_)
+        for new, old in zip(state, own[1], strict=True) if stride > 1 else ():
+            shard.worker.spans(partial(_overshoot, new, old, stride), shard.size, _ROWS_AT_ONCE)
+        return Reported(state, moved)
 
-    operator, movements = system.flow.operator, []
-    rows = operator.map(lambda shard: (np.zeros(shard.size), start(shard.size)))
+    operator, movements, depth = system.flow.operator, [], 1 + (stride > 1)
+    latest = [operator.map(lambda shard: (np.zeros(shard.size), start(shard.size)))] * depth
     for round_ in range(settings.rounds):
-        rows = system.flow.gather(partial(step, round_=round_), rows, rows, system.injected)
+        rows = system.flow.gather(partial(step, round_=round_), latest[0], system.injected, *latest)
+        latest = [rows, *latest][:depth]
         movements.append(max(rows.reports))
-        if movements[-1] <= settings.tolerance:
+        if max(movements[-depth:]) <= settings.tolerance:
             break
         operator.worker.progress("Adsorption", round_, round_ + _rounds_left(movements, settings))
     return Solution(rows, movements)
+
+
+def _overshoot(new: np.ndarray, old: np.ndarray, stride: float, start: int, stop: int) -> None:
+    new[start:stop] += (stride - 1) * (new[start:stop] - old[start:stop])
 
 
 def _dense(shard: Shard, edges: Sparse, around: np.ndarray, injected: Sparse, _: int) -> np.ndarray:
@@ -80,7 +98,7 @@ def _sparse(
 def _rounds_left(movements: list[float], settings: AdsorptionSettings) -> float:
     """At the pace of the last few rounds."""
     left, recent = settings.rounds - len(movements), movements[-5:]
-    if not settings.tolerance or recent[-1] >= recent[0]:
+    if not 0 < settings.tolerance < recent[-1] < recent[0]:
         return left
     pace = math.log(recent[-1] / recent[0]) / (len(recent) - 1)
     return min(left, math.log(settings.tolerance / recent[-1]) / pace)

@@ -1,6 +1,6 @@
 """From seeds to the `labels` table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from amble.adsorption import averaging, evidence, linear, probabilities, scores, system, walks
@@ -31,6 +31,13 @@ def label(
         equations = system.modified(operator, seeds.rows, chances, width, options)
     else:
         equations = system.adsorption(operator, seeds.rows, chances, width)
+        if options.probabilities == "auto" and width > 1 and not operator.graph.directed:
+            equations = replace(equations, radius=1 - probabilities.ABANDON)
+    if options.method in ("averaging", "mad") and width > options.kept_labels:
+        # Rounds cannot make pruned labels more exact than the pruning leaves them.
+        options = options.model_copy(
+            update={"tolerance": max(options.tolerance, options.threshold)}
+        )
     solved, movements = _SOLVERS[options.method].solve(equations, options, settings.seed)
     scoring = scores.Scoring(seeds.labels, options)
     if options.probabilities == "auto" and width == 1:
@@ -56,6 +63,6 @@ def label(
 def memory(size: Size, labels: int, settings: Settings) -> int:
     """The bytes of the edges, of W, and of the copies of a vertex's labels that a round holds."""
     options = settings.adsorption
-    averaged = 8 * labels if labels <= options.kept_labels else 16 * options.kept_labels
+    averaged = 12 * labels if labels <= options.kept_labels else 16 * options.kept_labels
     row = {"walks": 24 * options.walks, "linear": 96 * labels}.get(options.method, averaged)
     return (row + 120) * size.vertices + (100 if options.method == "mad" else 40) * size.edges

@@ -15,7 +15,8 @@ from amble.tasks import Block
 
 # `auto`. Long walks classify best once the background is taken out of the scores. With one label
 # there is no other to compete with, and only abandoning makes near differ from far.
-ABANDON = 0.02
+ABANDON = 0.01
+ABANDON_DIRECTED = 0.02  # Its rounds cannot be sped up.
 ABANDON_SINGLE = 0.2
 
 
@@ -33,10 +34,10 @@ def chances(
         return operator.map(partial(_shadow, weight=settings.shadow_weight, abandon=0), seeds)
     if settings.probabilities == "entropy" or settings.method == "mad":
         return operator.map(_entropy, seeds)
-    # A shadow as heavy as the mean edge, so that the weights' unit does not matter.
+    # A shadow weighs as much as two mean edges, so that the weights' unit does not matter.
     mean = operator.sum(lambda shard: shard.incoming.weights.sum()) / operator.graph.size.edges
-    abandon = ABANDON_SINGLE if single else ABANDON
-    return operator.map(partial(_shadow, weight=mean, abandon=abandon), seeds)
+    abandon = ABANDON_SINGLE if single else ABANDON_DIRECTED if operator.graph.directed else ABANDON
+    return operator.map(partial(_shadow, weight=2 * mean, abandon=abandon), seeds)
 
 
 def _shadow(shard: Shard, seeds: Sparse, weight: float, abandon: float) -> tuple:

@@ -25,11 +25,12 @@ class Scoring:
     power: float = 0.0
 
     def table(self, shard: Shard, solved: tuple, seeds: Sparse) -> Iterator[pa.Table]:
-        mass, keys = np.minimum(solved[0], 1), shard.keys
+        mass, keys = np.clip(solved[0], 0, 1), shard.keys
         evidence = mass * lift(shard, self.power)
         for span, rows in _batches(solved[1], shard.size):
             own = seeds.slice(span.start, span.stop)
-            rows = rows.where(mass[span][rows.owners] >= self.settings.mass_floor)
+            reached = mass[span] >= self.settings.mass_floor
+            rows = rows.where(reached[rows.owners] & (rows.weights > 0))
             if len(self.labels) == 1:
                 rows = rows.reweighed(evidence[span][rows.owners])
             else:
@@ -55,7 +56,8 @@ class Scoring:
         self, shard: Shard, rows: Sparse, keys: pa.Array, mass: np.ndarray, is_seed: np.ndarray
     ) -> pa.Table:
         # Scores that differ only by rounding are ties, which the labels' order breaks.
-        order = np.lexsort((-rows.weights.astype(np.float32), rows.owners))
+        falling = rows.weights.astype(np.float32).view(np.int32)  # Its bits rise with a float.
+        order = np.argsort((rows.owners.astype(np.int64) << 32) - falling, kind="stable")
         ranks = np.arange(len(order)) - rows.offsets[rows.owners] + 1
         top, blank = order[ranks <= self.settings.top_k], np.flatnonzero(rows.lengths == 0)
         vertices = np.concatenate([rows.owners[top], blank])

@@ -22,6 +22,8 @@ class System:
     injected: Block
     flow: Matrix
     width: int
+    radius: float | None = None
+    """A bound on W's eigenvalues, where they are real and it is worth speeding up for."""
 
 
 class Solution(NamedTuple):

@@ -9,6 +9,9 @@ from amble.kernels.draws import mix, uniform
 from amble.tasks import Block, Worker
 from amble.walks import Corpus
 
+RATE = 0.025
+FINAL_RATE = 0.0001
+
 
 @dataclass(frozen=True)
 class Lesson:
@@ -26,6 +29,11 @@ class Lesson:
     @property
     def sweeps(self) -> int:
         return self.corpus.slices * self.settings.embedding.epochs
+
+    @property
+    def rate(self) -> float:
+        """The first learning rate. A warm start has less to learn, and few walks to settle in."""
+        return RATE if self.shares is None else RATE / 2
 
     def stream(self, sweep: int) -> np.uint64:
         return np.uint64(mix(np.uint64(self.settings.seed), sweep))

@@ -11,15 +11,12 @@ from functools import partial
 
 import numpy as np
 
-from amble.embedding.skipgram.lesson import Lesson
+from amble.embedding.skipgram.lesson import FINAL_RATE, Lesson
 from amble.graph import Operator
 from amble.kernels import skipgram
 from amble.kernels.draws import mix
 from amble.kernels.lanes import WIDTH
 from amble.tasks import Block, Ref, Worker
-
-RATE = 0.025
-FINAL_RATE = 0.0001
 
 
 @dataclass(frozen=True)
@@ -98,7 +95,7 @@ def train(operator: Operator, lesson: Lesson) -> Block:
 
 def _load(worker: Worker, task: int, lesson: Lesson, grid: _Grid) -> list[Ref]:
     vectors = lesson.start.rows(worker, *grid.cuts[task : task + 2])
-    return worker.put_all([_padded(side) for side in vectors])
+    return worker.put_all(worker.parallel(_padded, vectors))
 
 
 def _padded(vectors: np.ndarray) -> np.ndarray:
@@ -137,10 +134,12 @@ def _rotate(
         cell = inner_turn * grid.inner + thread
         pairs = np.concatenate([pairs[at[cell] : at[cell + 1]] for at, pairs in parcels])
         round_ = turn * grid.inner + inner_turn
-        rate = max(FINAL_RATE, RATE * (1 - (sweep + round_ / buckets) / lesson.sweeps))
+        rate = max(FINAL_RATE, lesson.rate * (1 - (sweep + round_ / buckets) / lesson.sweeps))
         stream = mix(lesson.stream(sweep), -1 - (task * grid.inner + thread) * buckets - round_)
         skipgram.train(inputs, outputs, *firsts, pairs, rate, np.uint64(stream))
 
+    sizes = np.sum([np.diff(offsets) for offsets, _ in parcels], axis=0).reshape(grid.inner, -1)
     for inner_turn in range(grid.inner):
-        worker.parallel(partial(train_cell, inner_turn=inner_turn), range(grid.inner))
+        largest_first = np.argsort(-sizes[inner_turn]).tolist()  # So that threads end together.
+        worker.parallel(partial(train_cell, inner_turn=inner_turn), largest_first)
     return worker.put_all([inputs, outputs])

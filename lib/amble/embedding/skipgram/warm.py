@@ -9,7 +9,7 @@ from amble.kernels.sparse import Sparse
 from amble.tasks import Block
 
 SKETCH = 16
-BASE_SHARE = 0.15
+BASE_SHARE = 0.1
 
 
 def sketches(operator: Operator) -> Block:

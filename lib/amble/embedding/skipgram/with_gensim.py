@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from amble.embedding.skipgram.lesson import Lesson
+from amble.embedding.skipgram.lesson import FINAL_RATE, Lesson
 from amble.graph import Operator
 from amble.kernels.skipgram import NEGATIVES
 from amble.tasks import Block, Worker
@@ -22,6 +22,8 @@ def train(operator: Operator, lesson: Lesson) -> Block:
         vector_size=settings.embedding.dimensions,
         window=settings.embedding.window,
         sg=1,
+        alpha=lesson.rate,
+        min_alpha=FINAL_RATE,
         negative=NEGATIVES,
         min_count=1,
         sorted_vocab=0,
