@@ -85,7 +85,7 @@ def refusals():
                 f"exit {result.returncode}",
                 seconds,
                 "s",
-                result.stderr.splitlines()[-1][-130:],
+                result.stderr.rpartition("amble: ")[2][:150].strip(),
             )
 
 

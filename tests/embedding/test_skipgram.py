@@ -33,3 +33,14 @@ def test_threads_tasks_and_shards_change_no_bit(tmp_path, warm):
     assert np.isfinite(results[0]).all()
     assert all(np.array_equal(result, results[0]) for result in results)
     assert np.array_equal(results[0], model) != warm
+
+
+def test_walks_that_circle_a_few_hubs_do_not_overshoot(tmp_path):
+    """As on the web: many pages lead into a few sites, whose pages link only to their own hub."""
+    pages = [(hub, 100 * hub + page) for hub in range(1, 6) for page in range(30)]
+    edges = [*pages, *(edge[::-1] for edge in pages), *((hub, hub) for hub in range(1, 6))]
+    edges += [(1000 + at, 1 + int(5 * (at / 3000) ** 2)) for at in range(3000)]
+    operator = operator_of(tmp_path, edges, directed=True)
+    settings = Settings.parse({"embedding": {"method": "deepwalk", "dimensions": 32, "buckets": 1}})
+    corpus = random_walks(operator.worker, operator.graph, settings)
+    assert np.abs(whole(operator, fit(operator, Training(settings, corpus)).model)).max() < 5

@@ -10,8 +10,9 @@ from amble.kernels.draws import below, mix
 from amble.kernels.lanes import WIDTH, add, fma, fold, load, prefetch, spread, store
 
 NEGATIVES = 5  # `_score` and `_update` are unrolled for this many, to keep them in registers.
-BATCH = 10  # Consecutive pairs that share their negatives.
+BATCH = 10  # Pairs that share their negatives, and are scored before any of them is trained.
 _SLOT = 8  # The room for a pair's scores: its own, then one per negative.
+_SATURATED = np.float32(12)  # Past this score no step is taken, so vectors cannot run away.
 _LOW = 0xFFFFFFFF
 
 
@@ -76,25 +77,30 @@ def train(
     Row 0 of `inputs` is vertex `first_input`, and likewise for `outputs`; their width is a
     multiple of 16. A negative n is the output of a random pair of this cell, which follows the
     vertices' frequency with no table, and touches no vector outside the cell.
+
+    A batch takes its pairs from far apart. Consecutive ones repeat when a walk is caught in a
+    loop, and ten stale steps on one vector overshoot.
     """
     width = inputs.shape[1]
     # Two sets of flat row offsets, so that the next batch loads while this one is worked on.
     rows = np.zeros((2, 2 * BATCH + NEGATIVES), np.int64)
     scores = np.zeros(BATCH * _SLOT + WIDTH, np.float32)
     targets = (np.arange(BATCH * _SLOT) % _SLOT == 0).astype(np.float32)
-    for batch in range(-1, -(-len(pairs) // BATCH) if len(pairs) else -1):
+    batches = -(-len(pairs) // BATCH)
+    for batch in range(-1, batches if batches else -1):
         now, coming, start = rows[batch & 1], rows[~batch & 1], (batch + 1) * BATCH
         for at in range(BATCH):
-            pair = pairs[min(start + at, len(pairs) - 1)]
+            pair = pairs[min(at * batches + batch + 1, len(pairs) - 1)]
             coming[at] = ((pair >> 32) - first_input) * width
             coming[BATCH + at] = ((pair & _LOW) - first_output) * width
         for at in range(NEGATIVES):
             pair = pairs[below(mix(stream, start + at), len(pairs))]
             coming[2 * BATCH + at] = ((pair & _LOW) - first_output) * width
-        size = min(BATCH, len(pairs) - batch * BATCH) if batch >= 0 else 0
+        size = -((batch - len(pairs)) // batches) if batch >= 0 else 0
         _score(inputs, outputs, now, coming, size, scores)
         for at in range(BATCH * _SLOT):
-            scores[at] = np.float32(rate) * (targets[at] - _sigmoid(scores[at]))
+            step = np.float32(rate) * (targets[at] - _sigmoid(scores[at]))
+            scores[at] = step if abs(scores[at]) < _SATURATED else np.float32(0)
         _drop_repeats(now, scores)
         _update(inputs, outputs, now, coming, size, scores)
 
