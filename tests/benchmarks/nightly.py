@@ -4,18 +4,30 @@ import os
 import sys
 from collections import Counter
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 from amble.config import Settings
+from amble.embedding import skipgram
 from amble.embedding.embedder import Earlier, Embedding, embed
 from amble.embedding.inference import CORRECTION, infer
+from amble.embedding.methods import deepwalk
 from amble.embedding.space import Stored
 from amble.graph import Operator
 from amble.walks import random_walks
 from tests.benchmarks import harness, spark_peers
-from tests.benchmarks.harness import classifier, labelled, load, report, score, scratch, timed
+from tests.benchmarks.harness import (
+    classifier,
+    labelled,
+    load,
+    median,
+    report,
+    score,
+    scratch,
+    timed,
+)
 from tests.crashes import Scene
 from tests.graphs import ids_of, operator_of, read, whole
 
@@ -54,16 +66,19 @@ def next_day(methods=("deepwalk", "auto")):
                 report(
                     graph, method, "day 1's classifier on day 1, day 2, an independent run", *kept
                 )
-                if method == "deepwalk":
-                    scores = [harness.micro_f1(*day.found, truth) for day in (warm, cold)]
-                    report(
-                        graph,
-                        "warm and cold: seconds",
-                        warm.seconds,
-                        cold.seconds,
-                        "Micro-F1",
-                        *scores,
-                    )
+
+
+def warm_start():
+    """Training alone, and the whole stage with its reading, aligning and writing."""
+    for graph in GRAPHS:
+        (before, after), truth = _churn(load(graph), 0.01, 2), load(graph, "labels")
+        with scratch() as folder:
+            for name, parent in (("warm", _day(folder, before)), ("cold", None)):
+                training, day = median(lambda a=after, p=parent: _timed_training(folder, a, p))
+                quality = harness.micro_f1(*day.found, truth)
+                report(
+                    graph, name, training, "s training", day.seconds, "s in all; Micro-F1", quality
+                )
 
 
 def month():
@@ -145,6 +160,19 @@ def _day(folder, edges, method="deepwalk", parent=None, seed=0):
     return Day(operator, embedding, seconds)
 
 
+def _timed_training(folder, edges, parent):
+    times = []
+
+    def fit(*arguments):
+        seconds, fitted = timed(lambda: skipgram.fit(*arguments))
+        times.append(seconds)
+        return fitted
+
+    with mock.patch.object(deepwalk, "fit", fit):
+        day = _day(folder, edges, parent=parent)
+    return times[0], day
+
+
 def _churn(edges, share, days):
     """Each day some real edges and vertices are absent, and a part of those are swapped."""
     random, vertices = np.random.default_rng(0), np.unique(edges)
@@ -180,4 +208,4 @@ def _rows(found, some, truth):
 
 
 if __name__ == "__main__":
-    harness.run_parts(next_day, month, inference, crashes)
+    harness.run_parts(next_day, warm_start, month, inference, crashes)
