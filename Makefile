@@ -24,7 +24,7 @@ test-system: install .cache/tools/bin/minio
 	command -v chromium || (apt-get update -qq && apt-get install -qq --yes chromium)
 	UV=$(abspath $(UV)) $(PYTEST) tests/system
 
-test-spark3: $(UV)
+test-spark3: install
 	$(UV) venv --quiet --allow-existing --python $(BIN)/python .venv-spark3
 	$(UV) pip install --quiet --compile-bytecode --python .venv-spark3 --editable . \
 		'pyspark==3.5.*' graphframes-py==0.11.0 pytest networkx duckdb

@@ -22,14 +22,14 @@ def vectors_of(frame):
 
 def test_partitions_row_order_and_plan_change_no_bit(spark):
     edges = spark.createDataFrame(communities(0), "src long, dst long")
-    before = spark.conf.getAll
+    before = spark.sql("set").collect()
     expected = vectors_of(amble.embed(edges.coalesce(1), **QUICK))
     assert same_vectors(vectors_of(amble.embed(edges.repartition(7), **QUICK)), expected)
     short = QUICK | {"count": 1, "length": 4}
     sharded = amble.embed(edges, plan="partitioned", shards=2, **short)
     assert same_vectors(vectors_of(sharded), vectors_of(amble.embed(edges, **short)))
     assert not same_vectors(vectors_of(amble.embed(edges, seed=1, **QUICK)), expected)
-    assert spark.conf.getAll == before
+    assert spark.sql("set").collect() == before
 
 
 def test_no_label_crosses_between_two_triangles(spark):

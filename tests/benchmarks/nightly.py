@@ -85,15 +85,22 @@ def month():
     for graph in GRAPHS:
         with scratch() as folder:
             days, truth = _churn(load(graph), 0.02, 30), load(graph, "labels")
-            first = day = _day(folder, days[0])
+            day = _day(folder, days[0])
+            lengths = [_model_length(day)]
             for edges in days[1:]:
                 day = _day(folder, edges, parent=day)
-            cold = _day(folder, days[-1])
-            scores = [harness.micro_f1(*each.found, truth) for each in (day, cold)]
-            lengths = [each.embedding.facts["mean_length"] for each in (first, day)]
+                lengths.append(_model_length(day))
+            scores = [
+                harness.micro_f1(*each.found, truth) for each in (day, _day(folder, days[-1]))
+            ]
             report(
-                graph, "day 30 and a cold run", *scores, "mean length on days 1 and 30", *lengths
+                graph,
+                "day 30 and a cold run",
+                *scores,
+                "length",
+                day.embedding.facts["mean_length"],
             )
+            report(graph, "the model's length on days 1, 10, 20, 30", lengths[0], *lengths[9::10])
 
 
 def inference():
@@ -158,6 +165,12 @@ def _day(folder, edges, method="deepwalk", parent=None, seed=0):
     earlier = parent.as_parent() if parent else None
     seconds, embedding = timed(lambda: embed(operator, settings, corpus, earlier, with_model=True))
     return Day(operator, embedding, seconds)
+
+
+def _model_length(day):
+    """Published vectors have a fixed length, so any drift would be in the model behind them."""
+    model = np.stack(read(day.operator, day.embedding.model)["model"].to_numpy())
+    return float(np.linalg.norm(model[:, :128] + model[:, 128:256], axis=1).mean())
 
 
 def _timed_training(folder, edges, parent):
