@@ -77,6 +77,15 @@ def test_python_graphs_give_the_same_vectors(spark):
     assert same_vectors(vectors_of(amble.embed(matrix, **QUICK)), expected)
 
 
+def test_an_unweighted_graph_ignores_what_its_weights_hold(spark, tmp_path):
+    signed = [("a", "b", -1), ("b", "c", 0), ("c", "d", "abc")]
+    edges = write_csv(tmp_path / "signed.csv", "src,dst,weight", signed)
+    config = config_of(tmp_path, [], graph={"weighted": False}) | {"input": {"edges": edges}}
+    assert amble.run(config)["stages"]["graph"]["facts"]["edges"] == 3
+    frame = pd.DataFrame(signed[:2], columns=["src", "dst", "weight"])
+    assert amble.adsorb(frame, {"a": "x"}, weighted=False).dropna().count() == 3
+
+
 def test_a_digraph_is_directed(spark):
     labels = amble.adsorb(nx.DiGraph([("a", "b"), ("b", "c")]), {"b": "x"})
     assert {row.id for row in labels.dropna().collect()} == {"b", "c"}

@@ -77,6 +77,7 @@ def test_a_bad_row_exits_2_with_no_trace(tmp_path):
 def test_plan_describes_the_input_and_writes_nothing(spark, tmp_path):
     edges = [("hub", leaf) for leaf in "abc"] + [("a", "hub"), ("x", "x"), ("x", "y")]
     config = config_of(tmp_path, edges, [("a", "one"), ("nobody", "two")])
+    config["input"]["interactions"] = write_csv(tmp_path / "seen.csv", "user,item", [(1, 2)])
     found = forecast(load(config), None)
     expected = {
         "vertices": 6,
@@ -88,5 +89,5 @@ def test_plan_describes_the_input_and_writes_nothing(spark, tmp_path):
     }
     assert expected.items() <= found.graph.items()
     assert next(iter(found.graph["hubs"].items())) == ("hub", 3)
-    assert list(found.plans) == ["graph", "walks", "embed", "adsorb"]
+    assert list(found.plans) == ["graph", "walks", "embed", "adsorb", "recommend"]
     assert not (tmp_path / "out").exists()

@@ -76,7 +76,10 @@ def test_tasks_follow_the_stages(build):
         "publish": {"embed", "adsorb"},
     }
     assert {task.task_id: [a.name for a in task.outlets] for task in dag.tasks if task.outlets} == {
-        "publish": ["amble_social.embeddings", "amble_social.labels", "amble_social.metrics"]
+        "publish": [
+            f"amble_social.{table}"
+            for table in ("labels", "embeddings", "graph_embeddings", "metrics")
+        ]
     }
 
 
@@ -85,7 +88,7 @@ def test_a_single_task_does_it_all(build):
     assert list(upstream(dag)) == ["wait_for_turn", "wait_for_input", "run"]
     task = dag.get_task("run")
     assert Path(task.application) == ROOT / "jobs/run.py"
-    assert (task.retries, task.execution_timeout.seconds, len(task.outlets)) == (7, 7200, 2)
+    assert (task.retries, task.execution_timeout.seconds, len(task.outlets)) == (7, 7200, 3)
 
 
 def test_a_broken_files_dag_fails_with_the_cause(build, context):

@@ -40,7 +40,8 @@ class Call:
         self, edges: Any, vertices: Any = None, columns: Mapping[str, str] | None = None
     ) -> tuple[Graph, Snapshot | None]:
         """The graph, and the vertex list that was given or that `edges` carries."""
-        snapshot, settings = self.adopt(edges, "edges", columns), self.settings
+        settings = self.settings
+        snapshot = self.adopt(edges, "edges", columns, weighted=settings.graph.weighted)
         if "directed" in snapshot.notes and "directed" not in settings.graph.model_fields_set:
             declared = settings.graph.model_copy(update={"directed": snapshot.notes["directed"]})
             settings = settings.model_copy(update={"graph": declared})

@@ -48,7 +48,9 @@ def recommend(
         return job.frame(result.tables["recommendations"])
 
 
-def recommend_need(rows: int, items: int, settings: Settings) -> Need:
+def recommend_need(cluster: Cluster, snapshots: Mapping[str, Snapshot], settings: Settings) -> Need:
+    rows = sum(snapshots[name].rows for name in Inputs._fields if name in snapshots)
+    items = sizing.count_items(cluster, rows_of(snapshots["interactions"]))
     whole = sizing.memory(rows, items, settings.recommend)
     return Need("recommend", whole, whole + min(whole, sizing.BATCH_BYTES) * (settings.shards or 2))
 
@@ -58,9 +60,7 @@ def make_recommendations(
 ) -> tuple[Recommended, Plan]:
     """`snapshots` are named as in the settings' `input`."""
     inputs = Inputs(**{n: rows_of(snapshots[n]) for n in Inputs._fields if n in snapshots})
-    rows = sum(table.count for table in inputs if table)
-    need = recommend_need(rows, sizing.count_items(cluster, inputs.interactions), settings)
-    plan = announce(need, settings, cluster.resources)
+    plan = announce(recommend_need(cluster, snapshots, settings), settings, cluster.resources)
     options, seed = settings.recommend, settings.seed
     result = cluster.run(
         lambda worker: recommender.recommend(worker, inputs, options, seed, plan.shards),

@@ -29,7 +29,7 @@ def stages(config: Config) -> dict[str, Stage]:
         before = tuple(stage for stage in after.split() if stage in planned)
         planned[name] = Stage(name, before, tuple(sections.split()), tuple(tables.split()))
 
-    add("read", "", "input", "rejects" if inputs.bad_rows == "skip" else "")
+    add("read", "", "input graph", "rejects" if inputs.bad_rows == "skip" else "")
     if inputs.interactions:
         related = " related" if config.recommend.related else ""
         add("recommend", "read", "seed recommend", f"recommendations{related}")

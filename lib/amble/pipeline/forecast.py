@@ -8,6 +8,7 @@ from typing import Any
 from amble.adsorption.seeds import place_seeds
 from amble.api.graphs import rows_of
 from amble.api.plan import Need, Plan, choose
+from amble.api.recommendations import recommend_need
 from amble.config import Config
 from amble.config.embedding import WALKING_METHODS
 from amble.errors import InputError
@@ -61,6 +62,8 @@ def _forecast(run: Run) -> Forecast:
         plans["graph"], wanted = built.outcome.plan, needs(run, graph.size)
         found = graph.counts | _survey(run, graph, built.outcome.plan.shards)
         disk += sum(built.sizes.values()) + _disk(run, graph, found.get("labels", 0))
+    if "recommend" in run.stages:
+        wanted["recommend"] = recommend_need(_cluster(run), snapshots(run), run.config)
     for stage, need in wanted.items():
         try:
             plans[stage] = choose(need, run.config, run.resources)
@@ -96,7 +99,11 @@ def _survey(run: Run, graph: Graph, shards: int) -> dict[str, Any]:
             facts |= {"unmatched_seeds": placed.unmatched, "such_as": placed.examples}
         return facts
 
-    return Cluster(run.work, spark=run.spark, resources=run.resources).run(program, shards)
+    return _cluster(run).run(program, shards)
+
+
+def _cluster(run: Run) -> Cluster:
+    return Cluster(run.work, spark=run.spark, resources=run.resources)
 
 
 def _disk(run: Run, graph: Graph, labels: int) -> int:

@@ -25,6 +25,7 @@ def adopt(
     *,
     columns: Chosen | None = None,
     may_be_empty: bool = False,
+    weighted: bool = True,
 ) -> Snapshot:
     """Check `data` as an input of this `kind`, and keep a copy in `folder`. No row may be bad.
 
@@ -45,7 +46,7 @@ def adopt(
                 raw = from_frame(data, KINDS[kind], columns or {})
             else:
                 raw = _stage(spark, data, KINDS[kind], columns or {}, staging)
-        rules = Rules(may_be_empty=may_be_empty)
+        rules = Rules(may_be_empty=may_be_empty, weighted=weighted)
         return validate(replace(raw, notes=notes), KINDS[kind], folder, rules)
     finally:
         staging.remove()

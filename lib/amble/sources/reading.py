@@ -43,11 +43,13 @@ def read(
     date: datetime.date,
     max_bad_share: float = 0,
     may_be_empty: bool = False,
+    weighted: bool = True,
 ) -> Snapshot:
     """Read `source` once, check it as an input of this `kind`, and keep a copy in `folder`.
 
     Rows later than `date` are left out. Raises `InputError` if more than `max_bad_share` of the
-    rows are bad, or if none is left, unless the input `may_be_empty`.
+    rows are bad, or if none is left, unless the input `may_be_empty`. Edges that are not
+    `weighted` all weigh 1, whatever their weight column holds.
     """
     origin = _origin(source, date)
     if source.path is None:
@@ -61,6 +63,7 @@ def read(
         may_be_empty,
         raw.notes.get("decimal", source.decimal),
         source.date_format,
+        weighted,
     )
     return validate(replace(raw, notes={"origin": origin} | raw.notes), KINDS[kind], folder, rules)
 

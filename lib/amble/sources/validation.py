@@ -31,6 +31,7 @@ class Rules:
     may_be_empty: bool = False
     decimal: str | None = None
     date_format: str | None = None
+    weighted: bool = True
 
 
 class _Tally(NamedTuple):
@@ -84,6 +85,8 @@ def _enforce(rules: Rules, tally: _Tally, raw: Raw, written: DataFrame) -> None:
 def _judge(raw: Raw, kind: Kind, rules: Rules) -> DataFrame:
     """The typed columns, and then `row`, `reason`, `file` and `position`, null in a good row."""
     checked = _check_columns(raw, rules)
+    if kind.name == "edges" and not rules.weighted:
+        checked.pop("weight", None)
     if kind.name == "edges" and "timestamp" in checked:
         # An edge's time only tells whether it is late, so it may be missing, or count anything.
         value, fault = checked["timestamp"]

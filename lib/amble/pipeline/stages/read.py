@@ -45,6 +45,7 @@ def run(run: Run, cluster: Cluster) -> Outcome:
             date=run.date,
             max_bad_share=share,
             may_be_empty=name == "exclude",
+            weighted=run.config.graph.weighted,
         )
         _tell(name, found[name], run.config)
     if len(options.edges) == 1 and not (options.vertices or options.edges[0].src_type):
