@@ -1,7 +1,11 @@
+import logging
 import os
 import sys
 
 import pytest
+
+# py4j logs as the interpreter exits, to handlers whose streams pytest has closed by then.
+logging.getLogger("py4j").setLevel(logging.WARNING)
 
 
 @pytest.fixture(scope="session")

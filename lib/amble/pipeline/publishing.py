@@ -44,20 +44,7 @@ def publish(run: Run) -> Manifest:
     for failure in failed:
         log.warning("published by force, although %s", failure)
 
-    tables = kept["tables"]
-    sources: dict[str, str] = {}
-    made = [
-        (name, *table)
-        for name, record in records.items()
-        for table in record.outcome.tables.items()
-    ]
-    for stage, table, parquet in [*made, ("publish", "metrics", _metrics_table(run, metrics))]:
-        names = [
-            f"{table}/dt={run.date}/{swapping.file_name(run_id, at)}"
-            for at in range(len(parquet.files))
-        ]
-        tables[table] = {"stage": stage, "rows": parquet.rows, "files": names}
-        sources |= dict(zip(names, parquet.files, strict=True))
+    tables, sources = _new_tables(run, run_id, records, metrics)
     for name, record in records.items():
         sources |= {stages[name]["files"][file]: at for file, at in record.outcome.files.items()}
     parent = run.earlier("read")
@@ -71,7 +58,7 @@ def publish(run: Run) -> Manifest:
         "input_fingerprint": records["read"].outcome.digest,
         "settings": redact_values(run.config.model_dump(mode="json")),
         "stages": stages,
-        "tables": tables,
+        "tables": kept["tables"] | tables,
         "metrics": metrics,
         "failed_checks": failed,
     }
@@ -80,6 +67,25 @@ def publish(run: Run) -> Manifest:
     run.work.remove()
     _expire(run)
     return manifest
+
+
+def _new_tables(
+    run: Run, run_id: str, records: dict[str, Record], metrics: dict[str, float]
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The tables in the manifest, and where in the work area each of their files is."""
+    made = {stage: record.outcome.tables for stage, record in records.items()}
+    made["publish"] = {"metrics": _metrics_table(run, metrics)}
+    tables: dict[str, Any] = {}
+    sources: dict[str, str] = {}
+    for stage, own in made.items():
+        for table, parquet in own.items():
+            files = {
+                f"{table}/dt={run.date}/{swapping.file_name(run_id, at)}": source
+                for at, source in enumerate(parquet.files)
+            }
+            tables[table] = {"stage": stage, "rows": parquet.rows, "files": list(files)}
+            sources |= files
+    return tables, sources
 
 
 def _entry(run: Run, run_id: str, record: Record) -> dict[str, Any]:
