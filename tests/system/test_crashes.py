@@ -24,8 +24,9 @@ def test_kill_during_publishing(scene):
     scene.retry()
 
 
-def test_ctrl_c_stops_the_jvm_and_publishes_nothing(scene):
-    process = scene.start("_amble/work/*/read.json")
+@pytest.mark.parametrize("moment", ["_amble/work/*/read/*", "_amble/work/*/walks/*"])
+def test_ctrl_c_stops_the_jvm_and_publishes_nothing(scene, moment):
+    process = scene.start(moment)
     children = process.children(recursive=True)
     process.send_signal(signal.SIGINT)
     messages = process.communicate(timeout=120)[1]

@@ -21,7 +21,7 @@ def submit(folder, job, config):
     words = submission(
         folder, LOCAL, job, folder / "pipeline.yaml", "--date", DAY_1, "--attempt", "7"
     )
-    result = subprocess.run(words, env=ENVIRONMENT, capture_output=True, text=True)
+    result = subprocess.run(words, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True)
     status = json.loads(
         (folder / config["output"] / f"_amble/status/dt={DAY_1}/{job}.json").read_text()
     )
@@ -42,8 +42,8 @@ def test_each_job_does_its_own_stage(tmp_path):
     names = list(stages(load(config)))
     for name in names:
         result = submit(tmp_path, name, config)
-        assert result.returncode == 0, result.stderr[-3000:]
-        done = [line.split(": ")[1] for line in result.stderr.splitlines() if ": done in" in line]
+        assert result.returncode == 0, result.stdout[-3000:]
+        done = [line.split(": ")[1] for line in result.stdout.splitlines() if ": done in" in line]
         assert done == [name] * (name != "publish")
     assert len(table(tmp_path / "out", "embeddings")) == 200
     edges = write_csv(tmp_path / "new.csv", "src,dst", [("new", "m001")])

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from amble.errors import AmbleError, redact
 
 log = logging.getLogger("amble")
+_INTERRUPTED = 130  # What typer makes of Ctrl-C.
 
 
 class _Redacting(logging.Formatter):
@@ -35,7 +36,9 @@ def explained() -> Iterator[None]:
         yield
     except AmbleError as error:
         _exit(str(error), error.exit_code)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemExit) as ending:
+        if getattr(ending, "code", _INTERRUPTED) != _INTERRUPTED:
+            raise
         _exit("interrupted", 1)
     except OSError as error:
         _exit(str(error), 1)

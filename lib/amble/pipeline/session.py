@@ -4,8 +4,10 @@ import contextlib
 import logging
 import os
 import shutil
+import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -90,8 +92,13 @@ def _started(config: Config, small: bool, spark_log: IO[str]) -> SparkSession:
     conf |= properties(config)
     for key, jar in jars(config).items():
         conf[key] = ",".join(filter(None, [conf.get(key), jar]))
+    on_interrupt = signal.getsignal(signal.SIGINT)
     with _streams_to(spark_log):
-        return SparkSession.builder.config(map={**conf}).getOrCreate()
+        spark = SparkSession.builder.config(map={**conf}).getOrCreate()
+    if threading.current_thread() is threading.main_thread():
+        # pyspark's handler calls the JVM, and so fails if it interrupts another call to it.
+        signal.signal(signal.SIGINT, on_interrupt)
+    return spark
 
 
 @contextlib.contextmanager
