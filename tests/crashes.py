@@ -29,7 +29,9 @@ class Scene:
         self.file.write_text(yaml.safe_dump(config_of(folder, EDGES[9:], SEEDS)))
         amble.run(self.file, DAY_2)
         self.new, self.labels = vectors(self.output), table(self.output, "labels")
-        self.command = [BIN / "amble", "run", self.file, "--date", DAY_2]
+        # A test that runs in the background would else pass on its shell's ignoring of Ctrl-C.
+        self.command = ["env", "--default-signal=INT", BIN / "amble", "run", self.file]
+        self.command += ["--date", DAY_2]
 
     def reset(self):
         for child in self.output.iterdir():
