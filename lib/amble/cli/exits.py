@@ -29,8 +29,9 @@ def explained() -> Iterator[None]:
     log.setLevel(logging.INFO)
     log.propagate = False
     # These log a Java trace for errors that are then raised and explained.
-    for name in ("py4j", "SQLQueryContextLogger", "DataFrameQueryContextLogger", None):
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger", None):
         logging.getLogger(name).disabled = True
+    logging.getLogger("py4j").setLevel(logging.CRITICAL)  # Its children inherit only the level.
     signal.signal(signal.SIGTERM, _interrupt)
     try:
         yield

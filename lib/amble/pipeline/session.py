@@ -94,11 +94,11 @@ def _started(config: Config, small: bool, spark_log: IO[str]) -> SparkSession:
         conf[key] = ",".join(filter(None, [conf.get(key), jar]))
     on_interrupt = signal.getsignal(signal.SIGINT)
     with _streams_to(spark_log):
-        spark = SparkSession.builder.config(map={**conf}).getOrCreate()
+        SparkContext.getOrCreate(SparkConf().setAll(list(conf.items())))
     if threading.current_thread() is threading.main_thread():
         # pyspark's handler calls the JVM, and so fails if it interrupts another call to it.
         signal.signal(signal.SIGINT, on_interrupt)
-    return spark
+    return SparkSession.builder.getOrCreate()
 
 
 @contextlib.contextmanager
