@@ -50,3 +50,10 @@ def test_distance_is_weighed_as_in_word2vec():
     distances = Counter(abs(a - b) for a, b in pairs)
     shares = {distance: count / 20_000 for distance, count in distances.items()}
     assert shares == pytest.approx({1: 1, 2: 0.75, 3: 0.5, 4: 0.25}, abs=0.02)
+
+
+def test_no_row_outside_the_cell_is_written():
+    """Another thread may own it. Even adding zero would show, by turning -0.0 into 0.0."""
+    inputs, outputs = np.full((2, 5, 16), -0.0, np.float32)
+    skipgram.train(inputs, outputs, 0, 0, np.array([3 << 32 | 4] * 25), 0.025, STREAM)
+    assert np.signbit(inputs[:3]).all() and np.signbit(outputs[:4]).all()

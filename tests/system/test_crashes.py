@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from tests.crashes import Scene
+from tests.services import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -24,9 +25,10 @@ def test_kill_during_publishing(scene):
     scene.retry()
 
 
-@pytest.mark.parametrize("moment", ["_amble/work/*/read/*", "_amble/work/*/walks/*"])
+@pytest.mark.parametrize("moment", [None, "_amble/work/*/read/*", "_amble/work/*/walks/*"])
 def test_ctrl_c_stops_the_jvm_and_publishes_nothing(scene, moment):
-    process = scene.start(moment)
+    process = scene.start(moment or "_amble")
+    wait_until(lambda: any(child.name() == "java" for child in process.children()))
     children = process.children(recursive=True)
     process.send_signal(signal.SIGINT)
     messages = process.communicate(timeout=120)[1]

@@ -96,7 +96,9 @@ def train(
         for at in range(NEGATIVES):
             pair = pairs[below(mix(stream, start + at), len(pairs))]
             coming[2 * BATCH + at] = ((pair & _LOW) - first_output) * width
-        size = -((batch - len(pairs)) // batches) if batch >= 0 else 0
+        if batch < 0:  # No rows are chosen yet, and row 0 may be another thread's.
+            continue
+        size = -((batch - len(pairs)) // batches)
         _score(inputs, outputs, now, coming, size, scores)
         for at in range(BATCH * _SLOT):
             step = np.float32(rate) * (targets[at] - _sigmoid(scores[at]))

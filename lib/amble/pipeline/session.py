@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+import psutil
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
@@ -93,12 +94,25 @@ def _started(config: Config, small: bool, spark_log: IO[str]) -> SparkSession:
     for key, jar in jars(config).items():
         conf[key] = ",".join(filter(None, [conf.get(key), jar]))
     on_interrupt = signal.getsignal(signal.SIGINT)
-    with _streams_to(spark_log):
+    with _streams_to(spark_log), _no_orphans():
         SparkContext.getOrCreate(SparkConf().setAll(list(conf.items())))
     if threading.current_thread() is threading.main_thread():
         # pyspark's handler calls the JVM, and so fails if it interrupts another call to it.
         signal.signal(signal.SIGINT, on_interrupt)
     return SparkSession.builder.getOrCreate()
+
+
+@contextlib.contextmanager
+def _no_orphans() -> Iterator[None]:
+    """A running JVM exits with its Python, but one that is interrupted as it starts would stay."""
+    before = set(psutil.Process().children())
+    try:
+        yield
+    except KeyboardInterrupt:
+        for launched in set(psutil.Process().children()) - before:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                launched.kill()
+        raise
 
 
 @contextlib.contextmanager
