@@ -56,4 +56,4 @@ def _transitions(shard: Shard) -> Sparse:
     means = np.where(edges.lengths > 0, edges.sums / np.maximum(edges.lengths, 1), 1)
     own = np.arange(shard.start, shard.stop, dtype=np.int32)
     edges = edges.plus(Sparse(offsets_of(np.ones(shard.size, int)), own, means))
-    return edges.reweighed((edges.weights / edges.sums[edges.owners]).astype(np.float32))
+    return edges.reweighed(edges.normalised().weights.astype(np.float32))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from amble.embedding.factors import unit
 from amble.graph import Operator, Shard
 from amble.graph.attach import attach
 from amble.storage import Folder
@@ -59,7 +60,7 @@ def align(operator: Operator, vectors: Block, earlier: Block) -> Alignment:
         halves, totals = (shared[is_odd], shared[~is_odd]), np.zeros((2, width, width), np.float32)
         for rows, total in zip(halves, totals, strict=True):
             for some in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1):
-                total += _directions(new[some]).T @ _directions(old[1][some])
+                total += unit(new[some].astype(float)).T @ unit(old[1][some].astype(float))
         return np.nan_to_num(totals), np.array(list(map(len, halves)))
 
     totals, counts = operator.sum(correlate, vectors, earlier)
@@ -74,8 +75,3 @@ def _nearest_rotation(correlation: np.ndarray) -> np.ndarray:
     # Where the shared vertices leave a direction free, the small term keeps it as it is.
     left, _, right = np.linalg.svd(correlation + 1e-5 * np.eye(len(correlation)))
     return left @ right
-
-
-def _directions(vectors: np.ndarray) -> np.ndarray:
-    vectors = vectors.astype(np.float64)
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
