@@ -64,13 +64,18 @@ def span(chain: Chain, vertex: int) -> tuple[int, int]:
 
 
 @inlined
+def halve(values: np.ndarray, low: int, size: int, limit: float) -> tuple[int, int]:
+    """A step of binary search, with no branch. A stretch of one value stays as it is."""
+    half = size >> 1
+    return low + half * (values[np.uint64(low + half)] <= limit), size - half
+
+
+@inlined
 def _last_at_most(values: np.ndarray, low: int, high: int, limit: float) -> int:
     """The last place in a rising stretch with a value of at most `limit`, or else `low`."""
     size = high - low
     while size > 1:
-        half = size >> 1
-        low += half * (values[np.uint64(low + half)] <= limit)
-        size -= half
+        low, size = halve(values, low, size, limit)
     return low
 
 
@@ -132,7 +137,13 @@ def propose(chain: Chain, low: int, high: int, previous: int, bits: np.uint64) -
 def passes(chain: Chain, previous: int, candidate: int) -> bool:
     """Settle a `CHECK`, on the shard of the previous vertex."""
     low, high = span(chain, previous)
-    return (_find(chain, low, high, candidate) >= 0) == (chain.outward < 1)
+    return settles(chain, _find(chain, low, high, candidate) >= 0)
+
+
+@inlined
+def settles(chain: Chain, is_adjacent: bool) -> bool:
+    """Whether a `CHECK` passes, given whether the previous vertex has an edge to the candidate."""
+    return is_adjacent == (chain.outward < 1)
 
 
 @inlined
