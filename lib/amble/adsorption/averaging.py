@@ -14,7 +14,6 @@ from amble.graph.matrix import product
 from amble.kernels.products import multiply_sparse
 from amble.kernels.sparse import Sparse, from_dense, stack
 
-Advance = Callable[[Shard, Sparse, Any, Sparse, int], Any]
 _ROWS_AT_ONCE = 4096
 
 
@@ -36,26 +35,26 @@ def iterate(
     system: System,
     settings: AdsorptionSettings,
     start: Callable[[int], Any],
-    advance: Advance,
+    advance: Callable[..., Any],
     stride: float = 1,
 ) -> Solution:
-    """Rounds of `advance(shard, edges, neighbours' labels, injected, round)`.
+    """Rounds of `advance(shard, edges, neighbours' labels, injected, round, *terms to add)`.
 
     From zero no entry of L ever falls, so a row moves by exactly as much as its sum does. That
     sum, the mass, is carried beside the labels, and no pruning or sampling of them disturbs it.
-    A `stride` above 1 overshoots from the round before last. All errors then swing and die away
-    at one rate, so the mass still tells when to stop, over two rounds.
+    A `stride` s above 1 overshoots: L ← s·(B + W·L) + (1 - s)·(L of the round before). All errors
+    then swing and die away at one rate, so the mass still tells when to stop, over two rounds.
     """
 
     def step(
         shard: Shard, edges: Sparse, around: tuple, injected: Sparse, *own: tuple, round_: int
     ) -> Reported:
-        mass = product(shard.worker, edges, around[0], injected.sums)
-        moved = movement(mass - own[0][0], mass, settings)
-        state = mass, advance(shard, edges, around[1], injected, round_)
-        for new, old in zip(state, own[1], strict=True) if stride > 1 else ():
-            shard.worker.spans(partial(_overshoot, new, old, stride), shard.size, _ROWS_AT_ONCE)
-        return Reported(state, moved)
+        mass = product(shard.worker, edges, around[0], (1, injected.sums))
+        moved, terms = movement(mass - own[0][0], mass, settings), []
+        if stride > 1:
+            mass, terms = stride * mass + (1 - stride) * own[1][0], [(1 - stride, own[1][1])]
+            edges, injected = (rows.reweighed(stride * rows.weights) for rows in (edges, injected))
+        return Reported((mass, advance(shard, edges, around[1], injected, round_, *terms)), moved)
 
     operator, movements, depth = system.flow.operator, [], 1 + (stride > 1)
     latest = [operator.map(lambda shard: (np.zeros(shard.size), start(shard.size)))] * depth
@@ -69,12 +68,10 @@ def iterate(
     return Solution(rows, movements)
 
 
-def _overshoot(new: np.ndarray, old: np.ndarray, stride: float, start: int, stop: int) -> None:
-    new[start:stop] += (stride - 1) * (new[start:stop] - old[start:stop])
-
-
-def _dense(shard: Shard, edges: Sparse, around: np.ndarray, injected: Sparse, _: int) -> np.ndarray:
-    labels = product(shard.worker, edges, around)
+def _dense(
+    shard: Shard, edges: Sparse, around: np.ndarray, injected: Sparse, _: int, *terms: tuple
+) -> np.ndarray:
+    labels = product(shard.worker, edges, around, *terms)
     labels[injected.owners, injected.columns] += injected.weights
     return labels
 

@@ -27,8 +27,10 @@ class Scoring:
     def table(self, shard: Shard, solved: tuple, seeds: Sparse) -> Iterator[pa.Table]:
         mass, keys = np.clip(solved[0], 0, 1), shard.keys
         evidence = mass * lift(shard, self.power)
-        for span, rows in _batches(solved[1], shard.size):
-            own = seeds.slice(span.start, span.stop)
+
+        def some(start: int, stop: int) -> pa.Table:
+            span, own = slice(start, stop), seeds.slice(start, stop)
+            rows = _sparse(solved[1], start, stop)
             reached = mass[span] >= self.settings.mass_floor
             rows = rows.where(reached[rows.owners] & (rows.weights > 0))
             if len(self.labels) == 1:
@@ -37,7 +39,9 @@ class Scoring:
                 rows = self._shares(rows)
             if self.settings.probabilities == "auto":  # A seed is what the user said that it is.
                 rows = rows.where(own.lengths[rows.owners] == 0).plus(own)
-            yield self._ranked(shard, rows, keys[span], mass[span], own.lengths > 0)
+            return self._ranked(shard, rows, keys[span], mass[span], own.lengths > 0)
+
+        return shard.worker.stream(some, shard.size, _ROWS_AT_ONCE)
 
     def _shares(self, rows: Sparse) -> Sparse:
         """Each row as a distribution, less what the background favours beyond an even share.
@@ -81,19 +85,19 @@ def background(operator: Operator, solved: Block, width: int) -> np.ndarray:
     """The mean label vector of the vertices that were reached, weighted by degree."""
 
     def sums(shard: Shard, solved: tuple) -> np.ndarray:
-        degrees, totals = shard.incoming.sums * (solved[0] > 0), np.zeros(width)
-        for span, rows in _batches(solved[1], shard.size):
-            totals += np.bincount(rows.columns, rows.scaled(degrees[span]).weights, width)
-        return np.append(totals, degrees.sum())
+        degrees = shard.incoming.sums * (solved[0] > 0)
+
+        def some(start: int, stop: int) -> np.ndarray:
+            rows = _sparse(solved[1], start, stop).scaled(degrees[start:stop])
+            return np.bincount(rows.columns, rows.weights, width)
+
+        return np.append(sum(shard.worker.stream(some, shard.size, _ROWS_AT_ONCE)), degrees.sum())
 
     totals = operator.sum(sums, solved)
     return totals[:-1] / totals[-1] if totals[:-1].any() else np.ones(width)
 
 
-def _batches(labels: np.ndarray | Sparse, size: int) -> Iterator[tuple[slice, Sparse]]:
-    for start in range(0, size, _ROWS_AT_ONCE):
-        span = slice(start, min(size, start + _ROWS_AT_ONCE))
-        if isinstance(labels, Sparse):
-            yield span, labels.slice(span.start, span.stop)
-        else:
-            yield span, from_dense(labels[span])
+def _sparse(labels: np.ndarray | Sparse, start: int, stop: int) -> Sparse:
+    if isinstance(labels, Sparse):
+        return labels.slice(start, stop)
+    return from_dense(labels[start:stop])

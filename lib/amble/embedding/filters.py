@@ -38,16 +38,12 @@ def _clenshaw(
     edges: Sparse,
     current: np.ndarray,
     rows: np.ndarray,
-    previous: np.ndarray | None = None,
-    *,
+    *previous: np.ndarray,
     term: float,
     factor: int,
 ) -> np.ndarray:
-    result = product(shard.worker, edges.reweighed(edges.weights * factor), current)
-    result += term * rows
-    if previous is not None:
-        result -= previous
-    return result
+    terms = [(term, rows), *((-1, part) for part in previous)]
+    return product(shard.worker, edges.reweighed(edges.weights * factor), current, *terms)
 
 
 def _transitions(shard: Shard) -> Sparse:

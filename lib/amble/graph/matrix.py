@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from amble.graph.operator import Operator, Shard
+from amble.kernels.lanes import WIDTH
 from amble.kernels.products import multiply_dense
 from amble.kernels.sparse import Sparse, offsets_of
 from amble.tasks import Block, Worker, concatenate, take
+
+_VALUES_AT_ONCE = 1 << 21
 
 
 class Matrix:
@@ -51,15 +54,23 @@ class Matrix:
 
 
 def product(
-    worker: Worker, edges: Sparse, rows: np.ndarray, base: np.ndarray | None = None
+    worker: Worker, edges: Sparse, rows: np.ndarray, *terms: tuple[float, np.ndarray]
 ) -> np.ndarray:
-    """`edges @ rows + base` in the type of `rows`, on the task's threads."""
+    """`edges @ rows` in the type of `rows`, plus each term's factor times its array.
+
+    It runs on the task's threads, and adds the terms while the rows are in the cache.
+    """
     table = np.ascontiguousarray(rows[:, None] if rows.ndim == 1 else rows)
-    shape = (edges.height, table.shape[1])
-    out = np.zeros(shape, rows.dtype) if base is None else base.astype(rows.dtype).reshape(shape)
-    step = max(1, edges.height * 2**22 // max(1, len(edges.columns) * shape[1]))
-    worker.spans(lambda *span: multiply_dense(edges, table, out, *span), edges.height, step)
-    return out.reshape(edges.height, *rows.shape[1:])
+    out = np.zeros((edges.height, *rows.shape[1:]), rows.dtype)
+
+    def some(start: int, stop: int) -> None:
+        multiply_dense(edges, table, out.reshape(len(out), table.shape[1]), start, stop)
+        for factor, term in terms:
+            out[start:stop] += factor * term[start:stop]
+
+    cost = max(1, len(edges.columns)) * max(table.shape[1], WIDTH)
+    worker.spans(some, edges.height, max(1, edges.height * _VALUES_AT_ONCE // cost))
+    return out
 
 
 def _request(shard: Shard, edges: Sparse) -> list[np.ndarray]:

@@ -76,7 +76,9 @@ class Shard:
     def uniform(self, seed: int, purpose: str, width: int) -> np.ndarray:
         """`width` draws in [0, 1) for each vertex, the same in any plan and any graph."""
         stream = int.from_bytes(purpose.encode()) % (2**61 - 1)
-        return draws.uniform(self.hashes, seed, stream, width)
+        return self.worker.by_rows(
+            lambda hashes: draws.uniform(hashes, seed, stream, width), self.hashes
+        )
 
     def owners(self, vertices: np.ndarray) -> np.ndarray:
         """The shard that holds each vertex."""

@@ -5,17 +5,27 @@ will not keep several rows in registers at once, which is what skip-gram needs. 
 indexed flat and unchecked.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 WIDTH = 16
+_LINE = 64
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INT = ir.IntType(32)
+
+
+def aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """An empty array that begins a cache line. NumPy's own begin anywhere in one."""
+    size = math.prod(shape) * dtype.itemsize
+    room = np.empty(size + _LINE, np.uint8)
+    return room[-room.ctypes.data % _LINE :][:size].view(dtype).reshape(shape)
 
 
 class Lanes(types.Type):

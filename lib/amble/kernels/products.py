@@ -21,6 +21,7 @@ def multiply_dense(
             coming = np.int64(columns[min(entry + _AHEAD, last)]) * width
             for line in range(0, min(width, 64), 16):
                 prefetch(rows, coming + line)
+            prefetch(rows, coming + min(width, 64) - 1)  # A row may begin in the middle of a line.
             weight, column = out.dtype.type(weights[entry]), np.uint32(columns[entry])
             for at in range(width):
                 out[row, at] += weight * rows[column, at]

@@ -8,6 +8,7 @@ import numpy as np
 from amble.kernels import inlined, kernel
 from amble.kernels.draws import below, mix
 from amble.kernels.lanes import WIDTH, add, fma, fold, load, prefetch, spread, store
+from amble.kernels.sparse import offsets_of
 
 NEGATIVES = 5  # `_score` and `_update` are unrolled for this many, to keep them in registers.
 BATCH = 10  # Pairs that share their negatives, and are scored before any of them is trained.
@@ -16,7 +17,6 @@ _SATURATED = np.float32(12)  # Past this score no step is taken, so vectors cann
 _LOW = 0xFFFFFFFF
 
 
-@kernel
 def pair_up(
     paths: np.ndarray, window: int, stream: np.uint64, bucket_size: int, cells: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -26,9 +26,8 @@ def pair_up(
     """
     sizes = np.zeros(cells.size, np.uint64)
     _deal(paths, window, stream, bucket_size, cells, sizes, np.empty(0, np.int64))
-    offsets = np.zeros(cells.size + 1, np.int64)
-    offsets[1:] = np.cumsum(sizes)
-    pairs = np.empty(offsets[-1], np.int64)
+    offsets = offsets_of(sizes.astype(np.int64))
+    pairs = np.empty(offsets[-1], np.int64)  # NumPy asks for huge pages, and numba does not.
     _deal(paths, window, stream, bucket_size, cells, offsets[:-1].astype(np.uint64), pairs)
     return offsets, pairs
 

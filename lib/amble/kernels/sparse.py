@@ -58,10 +58,10 @@ class Sparse(NamedTuple):
         return Sparse(offsets, self.columns[entries], self.weights[entries])
 
     def plus(self, other: "Sparse") -> "Sparse":
-        both = stack([self, other])
-        return from_entries(
-            both.owners % max(self.height, 1), both.columns, both.weights, self.height
-        )
+        cells = np.concatenate([_cells(side.owners, side.columns) for side in (self, other)])
+        order = np.argsort(cells, kind="stable")  # It merges two sorted runs in one pass.
+        weights = np.concatenate([self.weights, other.weights])
+        return _from_cells(cells[order], weights[order], self.height, "sum")
 
     def dense(self, width: int) -> np.ndarray:
         values = np.zeros((self.height, width), self.weights.dtype)
@@ -93,13 +93,22 @@ def from_entries(
     rows: np.ndarray, columns: np.ndarray, weights: np.ndarray, height: int, repeats: str = "sum"
 ) -> Sparse:
     """Sort entries into rows. Repeats combine in order of weight, so row order cannot matter."""
-    cells = rows.astype(np.int64) << 32 | columns
+    cells = _cells(rows, columns)
     if len(weights) and weights.min() < weights.max():
         order = np.argsort(weights)
         order = order[np.argsort(cells[order], kind="stable")]
         cells, weights = cells[order], weights[order]
     else:
         cells.sort()
+    return _from_cells(cells, weights, height, repeats)
+
+
+def _cells(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """One number for each entry, which sorts by row and then by column."""
+    return rows.astype(np.int64) << 32 | columns
+
+
+def _from_cells(cells: np.ndarray, weights: np.ndarray, height: int, repeats: str) -> Sparse:
     starts = np.flatnonzero(np.diff(cells, prepend=-1))
     if len(starts) < len(cells):
         combine = {"max": np.maximum, "min": np.minimum}.get(repeats, np.add)

@@ -1,18 +1,22 @@
 """What a task can do: pass values on, use its threads, and tell how far it is."""
 
 import uuid
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, TypeVar
 
+import numpy as np
+
+from amble.kernels.lanes import aligned
 from amble.storage import Folder
 from amble.storage.values import read_value, write_values
 from amble.tasks.progress import Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_BYTES_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -60,10 +64,44 @@ class Worker:
         with ThreadPoolExecutor(self.threads) as pool:
             return list(pool.map(work, items))
 
+    def after(self, work: Callable[[int], None], needs: Iterable[Iterable[int]]) -> None:
+        """`work(i)` on this task's threads, each once the earlier ones in `needs[i]` are done."""
+
+        def run(index: int, earlier: list[Future[None]]) -> None:
+            for job in earlier:
+                job.result()
+            work(index)
+
+        jobs: list[Future[None]] = []
+        with ThreadPoolExecutor(self.threads) as pool:
+            for index, earlier in enumerate(needs):
+                jobs.append(pool.submit(run, index, [jobs[at] for at in earlier]))
+        for job in jobs:
+            job.result()
+
     def spans(self, work: Callable[[int, int], Result], size: int, step: int) -> list[Result]:
         """`work(start, stop)` over `range(size)` in steps, on this task's threads."""
-        cuts = [*range(0, max(size, 1), step), size]
-        return self.parallel(lambda span: work(*span), pairwise(cuts))
+        return self.parallel(lambda span: work(*span), _spans(size, step))
+
+    def stream(self, work: Callable[[int, int], Result], size: int, step: int) -> Iterator[Result]:
+        """As `spans`, but holding no more results at once than there are threads."""
+        spans = _spans(size, step)
+        for first in range(0, len(spans), self.threads):
+            yield from self.parallel(lambda span: work(*span), spans[first : first + self.threads])
+
+    def by_rows(self, work: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
+        """`work(*arrays)` where each row's result depends on that row alone.
+
+        Threads share the work, and its temporary arrays stay in the cache.
+        """
+        first = work(*(array[:1] for array in arrays))
+        out = aligned((len(arrays[0]), *first.shape[1:]), first.dtype)
+
+        def some(start: int, stop: int) -> None:
+            out[start:stop] = work(*(array[start:stop] for array in arrays))
+
+        self.spans(some, len(out), max(1, _BYTES_AT_ONCE // max(1, first.nbytes)))
+        return out
 
     def put(self, value: Any, keep: bool = False) -> Ref:
         """Pass a value on to later tasks; with `keep`, to later stages too."""
@@ -105,3 +143,7 @@ class Worker:
         )
         self.drop(ref for sent in mail for ref in sent)
         return results
+
+
+def _spans(size: int, step: int) -> list[tuple[int, int]]:
+    return list(pairwise([*range(0, max(size, 1), step), size]))

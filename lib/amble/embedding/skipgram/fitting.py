@@ -24,7 +24,14 @@ def fit(operator: Operator, training: Training) -> Fit:
 
     def cold(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
         draws = shard.uniform(settings.seed, "skip-gram", settings.embedding.dimensions)
-        return (2 * draws - 1) / np.float32(draws.shape[1]), np.zeros_like(draws)
+        inputs = shard.worker.by_rows(lambda some: (2 * some - 1) / some.shape[1], draws)
+        return inputs, np.zeros(draws.shape, np.float32)
+
+    def vectors(shard: Shard, sides: tuple) -> np.ndarray:
+        return shard.worker.by_rows(lambda one, other: stretched(one + other, LENGTH), *sides)
+
+    def model(shard: Shard, sides: tuple, sketch: np.ndarray) -> np.ndarray:
+        return shard.worker.by_rows(lambda *parts: np.hstack(parts), *sides, sketch)
 
     start, shares, sketches = operator.map(cold), None, warm.sketches(operator)
     if training.parent is not None:
@@ -33,8 +40,8 @@ def fit(operator: Operator, training: Training) -> Fit:
     trained = trainer.train(operator, Lesson(settings, corpus, start, shares))
     del start
     return Fit(
-        vectors=operator.map(lambda _, sides: stretched(sides[0] + sides[1], LENGTH), trained),
-        model=operator.map(lambda _, sides, sketch: np.hstack([*sides, sketch]), trained, sketches),
+        vectors=operator.map(vectors, trained),
+        model=operator.map(model, trained, sketches),
         history={"warm_start": shares is not None},
     )
 

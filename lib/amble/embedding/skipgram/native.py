@@ -45,6 +45,12 @@ class _Grid:
         turn = inputs ^ outputs
         return ((task * self.outer * self.inner + turn) * self.inner + thread).astype(np.uint32)
 
+    def forerunners(self, cell: int) -> list[int]:
+        """Of a task's cells, the two that last used this one's buckets. It waits for no others."""
+        turn, thread = divmod(cell, self.inner)
+        threads = (thread, thread ^ turn ^ (turn - 1)) if turn else ()
+        return [(turn - 1) * self.inner + earlier for earlier in threads]
+
 
 def bucket_count(vertices: int) -> int:
     """P. Negatives come from one bucket, so a bucket has to be a fair sample of the graph."""
@@ -95,17 +101,10 @@ def train(operator: Operator, lesson: Lesson) -> Block:
 
 def _load(worker: Worker, task: int, lesson: Lesson, grid: _Grid) -> list[Ref]:
     vectors = lesson.start.rows(worker, *grid.cuts[task : task + 2])
-    return worker.put_all(worker.parallel(_padded, vectors))
-
-
-def _padded(vectors: np.ndarray) -> np.ndarray:
-    """A copy whose rows are whole cache lines. The zeros that fill them stay zero in training."""
-    height, width = len(vectors), -(-vectors.shape[1] // WIDTH) * WIDTH
-    room = np.zeros(height * width + WIDTH, np.float32)
-    first = -room.ctypes.data // 4 % WIDTH
-    padded = room[first : first + height * width].reshape(height, width)
-    padded[:, : vectors.shape[1]] = vectors
-    return padded
+    # Copies whose rows are whole cache lines. The zeros that fill them stay zero in training.
+    padding = (0, 0), (0, -vectors[0].shape[1] % WIDTH)
+    padded = partial(np.pad, pad_width=padding)
+    return worker.put_all([worker.by_rows(padded, side) for side in vectors])
 
 
 def _pair_up(worker: Worker, part: int, lesson: Lesson, grid: _Grid, sweep: int) -> list[Ref]:
@@ -125,21 +124,18 @@ def _rotate(
     sweep: int,
     turn: int,
 ) -> list[Ref]:
-    """One task's outer round: all the inner rounds, each with its cells on threads."""
+    """One task's outer round: the cells of all its inner rounds, on threads."""
     task, *refs, mail = item
     inputs, outputs, *parcels = worker.get_all([*refs, *mail])
     firsts, buckets = (grid.cuts[task], grid.cuts[task ^ turn]), grid.outer * grid.inner
 
-    def train_cell(thread: int, inner_turn: int) -> None:
-        cell = inner_turn * grid.inner + thread
+    def train_cell(cell: int) -> None:
+        inner_turn, thread = divmod(cell, grid.inner)
         pairs = np.concatenate([pairs[at[cell] : at[cell + 1]] for at, pairs in parcels])
         round_ = turn * grid.inner + inner_turn
         rate = max(FINAL_RATE, lesson.rate * (1 - (sweep + round_ / buckets) / lesson.sweeps))
         stream = mix(lesson.stream(sweep), -1 - (task * grid.inner + thread) * buckets - round_)
         skipgram.train(inputs, outputs, *firsts, pairs, rate, np.uint64(stream))
 
-    sizes = np.sum([np.diff(offsets) for offsets, _ in parcels], axis=0).reshape(grid.inner, -1)
-    for inner_turn in range(grid.inner):
-        largest_first = np.argsort(-sizes[inner_turn]).tolist()  # So that threads end together.
-        worker.parallel(partial(train_cell, inner_turn=inner_turn), largest_first)
+    worker.after(train_cell, map(grid.forerunners, range(grid.inner**2)))
     return worker.put_all([inputs, outputs])
