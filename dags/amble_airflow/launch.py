@@ -39,7 +39,7 @@ class Launch(NamedTuple):
         if mode == "client":
             properties["spark.pyspark.driver.python"] = sys.executable
         if master.startswith("local"):
-            properties |= session.QUIET | session.LOCAL | session.QUICK_START
+            properties |= session.QUIET | session.local(small=True)
             properties["spark.pyspark.python"] = sys.executable
         # The job reads `spark.conf` itself, so its secrets can stay off the command line.
         properties |= {

@@ -13,6 +13,7 @@ from airflow.sdk.exceptions import AirflowFailException
 from airflow.sdk.log import mask_secret
 
 from amble.config import Config, load
+from amble.config.spark import as_text
 from amble.errors import InputError, redact, redact_values
 from amble_airflow.dates import run_date
 
@@ -45,11 +46,7 @@ class Request:
         settings = self.config.airflow
         profile = read_profile(self.file.parent / settings.profile) if settings.profile else {}
         _mask(profile)
-        merged = {**self.config.spark.conf, **profile, **settings.resources.get(job, {})}
-        return {
-            key: str(value).lower() if isinstance(value, bool) else value
-            for key, value in merged.items()
-        }
+        return as_text({**self.config.spark.conf, **profile, **settings.resources.get(job, {})})
 
 
 @contextlib.contextmanager

@@ -82,9 +82,11 @@ def _run(source: Any, date: str | None, force: bool, overrides: list[str] | None
 
     config = load(source, overrides or ())
 
-    from amble.pipeline import running
+    from amble.pipeline.running import opened, whole
 
-    _show(config, running.run(config, date, force))
+    with opened(config, date, force, last=True) as current:
+        manifest = whole(current)
+    _show(config, manifest)
 
 
 def _show(config: "Config", manifest: dict[str, Any]) -> None:
@@ -92,10 +94,9 @@ def _show(config: "Config", manifest: dict[str, Any]) -> None:
     import pyarrow.parquet as pq
 
     from amble.cli.printing import print_rows
-    from amble.pipeline.session import properties
     from amble.storage.output import Output
 
-    output = Output.at(config.output, properties(config))
+    output = Output.at(config.output, config.spark.properties)
     for name, table in manifest["tables"].items():
         print(f"\n{output.partition(name, manifest['date'])}: {table['rows']:,} rows")
         file = pq.ParquetFile(output.root.open(table["files"][0]))

@@ -1,5 +1,7 @@
 """The Spark session that the `amble` command starts."""
 
+from collections.abc import Mapping
+
 from pydantic import Field
 
 from amble.config.section import Section
@@ -13,3 +15,15 @@ class SparkSettings(Section):
     graphframes_jar: str | None = Field(
         None, description="A local GraphFrames jar, in place of the download from Maven Central."
     )
+
+    @property
+    def properties(self) -> dict[str, str]:
+        return as_text(self.conf)
+
+
+def as_text(properties: Mapping[str, str | bool]) -> dict[str, str]:
+    """Spark's properties, with booleans as it spells them."""
+    return {
+        key: str(value).lower() if isinstance(value, bool) else value
+        for key, value in properties.items()
+    }

@@ -6,7 +6,7 @@ from pyspark.errors import AnalysisException
 from amble.api.evaluation import compare
 from amble.config import Config
 from amble.errors import InputError
-from amble.pipeline import running, session
+from amble.pipeline import running
 from amble.pipeline.run import Run
 from amble.pipeline.stages.read import snapshots
 from amble.storage.output import Output
@@ -19,9 +19,7 @@ def comparison(
     """`scores[figure][method]`. The work has a folder of its own, so a real run can go on too."""
     if not config.input.edges:
         raise InputError("input.edges is missing")
-    folder = Output.at(config.work or config.output, session.properties(config)).own.fresh(
-        "compare"
-    )
+    folder = Output.at(config.work or config.output, config.spark.properties).own.fresh("compare")
     apart = config.model_copy(update={"output": str(folder), "work": None})
     try:
         with running.opened(apart, date) as run:

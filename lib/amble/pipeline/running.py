@@ -37,11 +37,14 @@ def run(
 
 
 @contextlib.contextmanager
-def opened(config: Config, date: datetime.date | str | None, force: bool = False) -> Iterator[Run]:
+def opened(
+    config: Config, date: datetime.date | str | None, force: bool = False, last: bool = False
+) -> Iterator[Run]:
+    """A run in its session. `last` says that the process will end without another."""
     day = parse_date(date)
     # A missing input is worth knowing of before a JVM starts.
     small = not session.is_provided() and _input_bytes(config, day) < _SMALL_BYTES
-    with session.session(config, small) as spark, Run(config, day, spark, force) as current:
+    with session.session(config, small, last) as spark, Run(config, day, spark, force) as current:
         yield current
 
 
@@ -69,7 +72,7 @@ def parse_date(date: datetime.date | str | None) -> datetime.date:
 
 def _input_bytes(config: Config, day: datetime.date) -> float:
     """Roughly, from each input's first file. Infinite if that cannot be told, as of a query."""
-    conf, total = session.properties(config), 0.0
+    conf, total = config.spark.properties, 0.0
     for _, _, source in inputs(config):
         files = sources.locate(source, day, conf)
         total += (

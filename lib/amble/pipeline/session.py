@@ -23,13 +23,23 @@ from amble.graph.frames import package
 log = logging.getLogger(__name__)
 
 QUIET = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
-LOCAL = {
-    "spark.driver.host": "127.0.0.1",
-    "spark.driver.bindAddress": "127.0.0.1",
-    "spark.driver.memory": "2g",
-}
-# The JVM only reads the input here. On a small one, its optimising compiler never pays off.
-QUICK_START = {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+
+
+def local(small: bool) -> dict[str, str]:
+    """The properties of a JVM that serves one local run, and spends most of it loading classes."""
+    # Spark's jars are trusted with everything already, so verifying them again guards nothing.
+    flags = "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote -XX:MetaspaceSize=256m"
+    if small:  # On a small input, the optimising compiler never pays off.
+        flags += " -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+    return {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.memory": "2g",
+        "spark.driver.extraJavaOptions": flags,
+        # Else tasks ask the driver, by a message, for each name that generated code looks up.
+        "spark.sql.artifact.isolation.enabled": "false",
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
+    }
 
 
 def is_provided() -> bool:
@@ -44,11 +54,6 @@ def _callers() -> SparkSession | None:
     return SparkSession.builder.getOrCreate() if SparkContext._active_spark_context else None
 
 
-def properties(config: Config) -> dict[str, str]:
-    conf = config.spark.conf.items()
-    return {key: str(value).lower() if isinstance(value, bool) else value for key, value in conf}
-
-
 def jars(config: Config) -> dict[str, str]:
     """The properties that bring GraphFrames, for a pipeline that needs it."""
     if not (config.graph.min_core or config.graph.largest_component):
@@ -59,22 +64,28 @@ def jars(config: Config) -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def session(config: Config, small: bool = False) -> Iterator[SparkSession]:
-    """A caller's session is used as it is, and left running."""
+def session(config: Config, small: bool = False, last: bool = False) -> Iterator[SparkSession]:
+    """A caller's session is used as it is, and left running.
+
+    With `last`, the process ends next. A local JVM then stops by itself, which saves the second
+    that pyspark waits in `stop` for one of its own threads.
+    """
     if active := _callers():
         yield active
     elif is_provided():
         with _submitted(config) as spark:
             yield spark
     else:
-        with _spark_log() as file, _started(config, small, file) as spark:
-            yield spark
+        with _spark_log() as file, contextlib.ExitStack() as stopping:
+            yield stopping.enter_context(_started(config, small, file))
+            if last and config.spark.master.startswith("local"):
+                stopping.pop_all()
 
 
 def _submitted(config: Config) -> SparkSession:
     SparkContext._ensure_initialized()  # Only then does SparkConf see spark-submit's settings.
     conf = SparkConf()
-    for key, value in properties(config).items():
+    for key, value in config.spark.properties.items():
         conf.setIfMissing(key, value)
     if conf.get("spark.master") == "local[*]":  # What spark-submit fills in when given no master.
         conf.setMaster(config.spark.master)
@@ -87,10 +98,10 @@ def _started(config: Config, small: bool, spark_log: IO[str]) -> SparkSession:
         raise InputError("amble needs Java 17 or 21: install one, such as openjdk-17-jre-headless")
     conf = {"spark.master": config.spark.master, "spark.app.name": "amble", **QUIET}
     if config.spark.master.startswith("local"):
-        conf |= LOCAL | (QUICK_START if small else {})
+        conf |= local(small)
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    conf |= properties(config)
+    conf |= config.spark.properties
     for key, jar in jars(config).items():
         conf[key] = ",".join(filter(None, [conf.get(key), jar]))
     on_interrupt = signal.getsignal(signal.SIGINT)
