@@ -4,19 +4,19 @@ import datetime
 
 from airflow.sdk import Context
 
-from amble.errors import InputError
+from amble.config.dates import parse_date
 
 
 def run_date(context: Context) -> datetime.date:
     """It depends only on what is stored with the run, so every task and retry gets the same."""
     run = context["dag_run"]
     if asked := context["params"].get("date"):
-        return _parse(asked)
+        return parse_date(str(asked))
     if run.run_type in ("scheduled", "backfill") and run.data_interval_end:
         return _day_before(run.data_interval_end)
     events = run.consumed_asset_events
-    if announced := [_parse(event.extra["date"]) for event in events if "date" in event.extra]:
-        return max(announced)
+    if announced := [str(event.extra["date"]) for event in events if "date" in event.extra]:
+        return max(map(parse_date, announced))
     if run.run_type == "manual" and run.logical_date:
         return run.logical_date.astimezone(datetime.UTC).date()
     return _day_before(run.run_after)
@@ -24,10 +24,3 @@ def run_date(context: Context) -> datetime.date:
 
 def _day_before(moment: datetime.datetime) -> datetime.date:
     return moment.astimezone(datetime.UTC).date() - datetime.timedelta(days=1)
-
-
-def _parse(text: object) -> datetime.date:
-    try:
-        return datetime.date.fromisoformat(str(text))
-    except ValueError:
-        raise InputError(f"the date must be a real one, as YYYY-MM-DD, not '{text}'") from None

@@ -5,7 +5,6 @@ from typing import Any
 
 from airflow.sdk import BaseSensorOperator, Context, PokeReturnValue
 
-from amble.config.inputs import Source
 from amble.errors import MissingInputError
 from amble_airflow.request import Request, final_if_mistaken
 
@@ -57,6 +56,5 @@ def _find_marker(request: Request) -> None:
 def _find_inputs(request: Request) -> None:
     from amble.sources import locate
 
-    inputs = request.config.input
-    for source in [*inputs.edges, *(value for _, value in inputs if isinstance(value, Source))]:
+    for source in request.config.input.sources().values():
         locate(source, request.date, request.spark_properties())

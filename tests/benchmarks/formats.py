@@ -15,6 +15,7 @@ from amble.config.inputs import Source
 from amble.sources import read
 from amble.storage.folder import Folder
 from tests.benchmarks.harness import DATA, report, scratch
+from tests.sources.contents import frame_of
 
 FORMATS = DATA / "formats"
 
@@ -75,7 +76,7 @@ def main():
         with scratch() as folder:
             source, today = Source(path=str(FORMATS / name)), datetime.date.today()
             snapshot = read(spark, source, kind, Folder.at(folder), date=today)
-            rows = [row[:3] for row in snapshot.frame(spark).collect()]
+            rows = [row[:3] for row in frame_of(snapshot, spark).collect()]
         agreed.append(Counter(rows) == Counter(reader(FORMATS / name)))
         ids = {value for row in rows for value in row[:2]}
         report(name, kind, len(rows), len(ids), snapshot.notes.get("directed", ""), agreed[-1])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import iv
 
-from amble.embedding.factors import unit
 from amble.embedding.filters import filtered
+from amble.embedding.lengths import unit
 from tests.fitting import block_of, vectors_of
 from tests.graphs import adjacency, communities, operator_of, random_edges, whole
 

@@ -10,7 +10,7 @@ from scipy.special import expit
 from amble.config.sdne import SdneSettings
 from amble.embedding import autoencoder
 from amble.embedding.encoder import LENGTH, Encoder, encode
-from amble.embedding.factors import unit
+from amble.embedding.lengths import unit
 from tests.fitting import by_id, fitted, settings_of
 from tests.graphs import adjacency, communities, operator_of, random_edges, whole
 

@@ -11,7 +11,7 @@ from amble.errors import InputError
 from amble.sources import adopt, vertices_of
 from amble.sources.arrow import to_arrow
 from amble.sources.kinds import KINDS
-from tests.sources.contents import rows_of
+from tests.sources.contents import frame_of, rows_of
 
 EDGES = [(0, 1, 2.0), (0, 2, 1.0), (1, 2, 0.5)]
 NAMES = ["src", "dst", "weight"]
@@ -110,4 +110,4 @@ def test_a_missing_pandas_id_is_named_by_row_and_column(spark, folder):
 
 def test_an_input_may_be_empty_on_request(spark, folder):
     snapshot = adopt(spark, [], "interactions", folder, may_be_empty=True)
-    assert snapshot.rows == snapshot.frame(spark).count() == 0
+    assert snapshot.rows == frame_of(snapshot, spark).count() == 0

@@ -3,7 +3,7 @@ import pytest
 from pyspark.errors import AnalysisException
 
 from amble.errors import InputError
-from tests.sources.contents import rows_of
+from tests.sources.contents import frame_of, rows_of
 
 
 def test_parquet_ids_keep_their_type(spark, load, tmp_path):
@@ -11,7 +11,7 @@ def test_parquet_ids_keep_their_type(spark, load, tmp_path):
     pd.DataFrame({"Source": ids, "Target": ids[::-1]}).to_parquet(tmp_path / "e [1].parquet")
     snapshot = load(path=tmp_path / "e [1].parquet")
     assert rows_of(snapshot) == sorted(zip(ids, ids[::-1], [1] * 4, strict=True))
-    assert snapshot.frame(spark).dtypes[:2] == [("src", "bigint"), ("dst", "bigint")]
+    assert frame_of(snapshot, spark).dtypes[:2] == [("src", "bigint"), ("dst", "bigint")]
 
 
 def test_a_bad_parquet_row_is_numbered(load, tmp_path):

@@ -14,7 +14,7 @@ import scipy.sparse
 from amble.errors import InputError
 from amble.sources.head import HEAD_BYTES
 from amble.sources.values import MAX_ID_LENGTH
-from tests.sources.contents import rows_of
+from tests.sources.contents import frame_of, rows_of
 
 IDS = [
     "nan",
@@ -76,7 +76,7 @@ def test_the_fingerprint_follows_the_content(load):
 def test_a_clean_file_takes_one_job_and_says_how_it_was_read(spark, load):
     spark.sparkContext.setJobGroup("clean", "")
     snapshot = load("\ufeffuserId;movieId;Type\r\n7;07;Directed\r\n")
-    frame = snapshot.frame(spark)
+    frame = frame_of(snapshot, spark)
     spark.sparkContext.setJobGroup("other", "")
     assert len(spark.sparkContext.statusTracker().getJobIdsForGroup("clean")) == 1
     assert [row.asDict() for row in frame.collect()] == [{"src": "7", "dst": "07", "weight": 1}]

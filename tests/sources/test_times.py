@@ -5,7 +5,7 @@ import pytest
 from pyspark.sql import functions as F
 
 from amble.errors import InputError
-from tests.sources.contents import rows_of
+from tests.sources.contents import frame_of, rows_of
 
 DAY = datetime(2023, 10, 5, tzinfo=UTC).timestamp()
 TIME = DAY + 13 * 3600 + 30 * 60
@@ -26,7 +26,7 @@ def far_from_utc(configure):
 
 
 def seconds(spark, snapshot):
-    return dict(snapshot.frame(spark).select("item", F.unix_seconds("timestamp")).collect())
+    return dict(frame_of(snapshot, spark).select("item", F.unix_seconds("timestamp")).collect())
 
 
 @pytest.mark.parametrize("ansi", ["true", "false"])

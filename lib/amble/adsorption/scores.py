@@ -62,7 +62,7 @@ class Scoring:
         # Scores that differ only by rounding are ties, which the labels' order breaks.
         falling = rows.weights.astype(np.float32).view(np.int32)  # Its bits rise with a float.
         order = np.argsort((rows.owners.astype(np.int64) << 32) - falling, kind="stable")
-        ranks = np.arange(len(order)) - rows.offsets[rows.owners] + 1
+        ranks = rows.places + 1
         top, blank = order[ranks <= self.settings.top_k], np.flatnonzero(rows.lengths == 0)
         vertices = np.concatenate([rows.owners[top], blank])
         naming = shard.graph.identity

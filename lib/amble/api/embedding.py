@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from amble import walks
-from amble.api.calls import Call, Place, call
+from amble.api.calls import Place, call
+from amble.api.given import earlier_vectors
 from amble.api.joining import join_back, own_vertices
 from amble.api.plan import Need, Plan, announce, choose, received_rows
 from amble.config import Settings
@@ -19,10 +19,9 @@ from amble.embedding.embedder import Earlier, Embedding
 from amble.embedding.method import method
 from amble.embedding.skipgram.native import bucket_count
 from amble.embedding.skipgram.warm import SKETCH
-from amble.embedding.space import Stored
-from amble.errors import CheckError, InputError
-from amble.graph import Graph, Operator, Size
-from amble.tasks import Cluster, Parquet
+from amble.errors import CheckError
+from amble.graph import Graph, Size, on_shards
+from amble.tasks import Cluster
 from amble.walks import Corpus
 
 log = logging.getLogger(__name__)
@@ -44,8 +43,8 @@ def embed(
     `options` are settings by their short names, such as `method="node2vec", p=0.5, seed=1`.
     """
     with call(edges, ("embedding", "walks", "graph"), options, work_dir) as job:
-        own = own_vertices(edges, "embeddings")
-        earlier = None if previous is None else _earlier(job, previous)
+        own, width = own_vertices(edges, "embeddings"), job.settings.embedding.dimensions
+        earlier = None if previous is None else earlier_vectors(job.cluster, previous, width)
         graph, _ = job.graph(edges, vertices, columns)
         embedding = embed_graph(job.cluster, graph, job.settings, earlier)
         if earlier and embedding.facts["space"] != earlier.space:
@@ -99,30 +98,9 @@ def make_embedding(
     with_model: bool = False,
 ) -> tuple[Embedding, Plan]:
     plan = announce(embedding_need(graph.size, settings), settings, cluster.resources)
-    embedding = cluster.run(
-        lambda worker: embedder.embed(
-            Operator(worker, graph, plan.shards), settings, corpus, earlier, with_model
-        ),
-        plan.shards,
+    embedding = on_shards(
+        cluster, graph, plan.shards, embedder.embed, settings, corpus, earlier, with_model
     )
     if not embedding.facts["history"].get("converged", True):
         log.warning("embed: the eigenvectors are approximate, as the solver ran out of rounds")
     return embedding, plan
-
-
-def _earlier(job: Call, previous: DataFrame) -> Earlier:
-    if not {"id", "embedding", "space"} <= set(previous.columns):
-        raise InputError("`previous` needs the columns id, embedding and space")
-    names = [
-        name
-        for name in ("id", "embedding", "space", "type", "graph_id")
-        if name in previous.columns
-    ]
-    table = Parquet.save(job.cluster, previous.select(*names))
-    kinds = table.frame(job.cluster).select("space", F.size("embedding")).distinct().take(2)
-    if len(kinds) != 1:
-        raise InputError("`previous` must hold vectors of exactly one space")
-    space, width = kinds[0]
-    if width != job.settings.embedding.dimensions:
-        raise InputError(f"`previous` has {width} dimensions, so set dimensions={width}")
-    return Earlier(space, Stored(job.cluster.root, table.files, "embedding", width))

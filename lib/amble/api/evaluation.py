@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from amble.api.calls import Place, call
+from amble.api.given import stored_vectors
 from amble.api.scoring import Evaluation
 from amble.config import Settings
 from amble.embedding.space import Stored
 from amble.errors import InputError
 from amble.graph import Graph, Operator
 from amble.sources import Snapshot
-from amble.tasks import Block, Cluster, Parquet
+from amble.tasks import Block, Cluster
 
 
 def evaluate(
@@ -51,21 +51,10 @@ def compare(
         methods = [settings.embedding.method, *methods]
     evaluation = Evaluation(cluster, graph, settings, methods)
     if given is not None:
-        evaluation.vectors["given"] = evaluation.on_shards(_attached, _stored(cluster, given))
+        evaluation.vectors["given"] = evaluation.on_shards(
+            _attached, stored_vectors(cluster, given)
+        )
     return evaluation.run(labels)
-
-
-def _stored(cluster: Cluster, frame: DataFrame) -> Stored:
-    if "id" not in frame.columns or not dict(frame.dtypes).get("embedding", "").startswith("array"):
-        raise InputError("the vectors need the columns id and embedding, a list of numbers")
-    names = [name for name in ("id", "type", "graph_id") if name in frame.columns]
-    values = F.col("embedding").cast("array<float>")
-    table = Parquet.save(cluster, frame.select(*names, values.alias("embedding")))
-    broken = F.exists("embedding", lambda value: value.isNull() | F.isnan(value - value))
-    kinds = table.frame(cluster).select(F.size("embedding"), broken).distinct().take(2)
-    if len(kinds) != 1 or kinds[0][1] is not False or not kinds[0][0]:
-        raise InputError("the vectors must be finite and of one length")
-    return Stored(cluster.root, table.files, "embedding", kinds[0][0])
 
 
 def _attached(operator: Operator, stored: Stored) -> Block:

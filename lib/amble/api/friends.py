@@ -9,9 +9,9 @@ from pyspark.sql import DataFrame
 from amble.api.calls import Place, call
 from amble.api.embedding import embed_graph
 from amble.api.neighbors import make_clusters, make_neighbors
-from amble.api.plan import Need, Plan, announce, choose
+from amble.api.plan import Need, Plan, announce, choose, received_rows
 from amble.config import Settings
-from amble.graph import Graph, Operator, Size
+from amble.graph import Graph, Size, on_shards
 from amble.recommenders import friends as recommender
 from amble.recommenders.friends import Model
 from amble.recommenders.friends.candidates import PASSED
@@ -47,8 +47,8 @@ def friends_need(size: Size, settings: Settings) -> Need:
     dimensions = settings.embedding.dimensions
     whole = recommender.memory(size, dimensions, settings.friends.k)
     # For each of its edges, a shard receives up to a vector or the friends that a walk goes on to.
-    received = min(size.edges, (settings.shards or 4096) * size.vertices)
-    passed = min(size.edges * PASSED, (settings.shards or 4096) * size.edges)
+    received = received_rows(size, settings)
+    passed = size.edges * min(PASSED, settings.shards or PASSED)
     return Need("friends", whole, 2 * whole + max(4 * dimensions * received, 8 * passed))
 
 
@@ -58,30 +58,22 @@ def make_friends(
     """By the rule if `clusters` are given, and otherwise by a model."""
     plan = announce(friends_need(graph.size, settings), settings, cluster.resources)
     shards, k = plan.shards, settings.friends.k
-    model = None if clusters else _learn(cluster, graph, settings, shards)
-
-    def rank(operator: Operator) -> Parquet:
-        if clusters:
-            return recommender.by_cluster(operator, vectors, clusters, k)
-        assert model
-        return recommender.by_model(operator, vectors, model, k)
-
-    return cluster.run(lambda worker: rank(Operator(worker, graph, shards)), shards), model, plan
+    if clusters:
+        return (
+            on_shards(cluster, graph, shards, recommender.by_cluster, vectors, clusters, k),
+            None,
+            plan,
+        )
+    model = _learn(cluster, graph, settings, shards)
+    return on_shards(cluster, graph, shards, recommender.by_model, vectors, model, k), model, plan
 
 
 def _learn(cluster: Cluster, graph: Graph, settings: Settings, shards: int) -> Model:
     k, seed = settings.friends.k, settings.seed
-    visible = cluster.run(
-        lambda worker: recommender.thinned(Operator(worker, graph, shards), seed), shards
-    )
+    visible = on_shards(cluster, graph, shards, recommender.thinned, seed)
     if visible is None:
         log.info("friends: too few edges to learn from, so resource allocation ranks them")
         return Model()
     log.info("friends: embedding the graph again, without the edges that the model learns from")
     vectors = embed_graph(cluster, visible, settings).vectors
-    return cluster.run(
-        lambda worker: recommender.learn(
-            Operator(worker, graph, shards), visible, vectors, k, seed
-        ),
-        shards,
-    )
+    return on_shards(cluster, graph, shards, recommender.learn, visible, vectors, k, seed)

@@ -10,7 +10,7 @@ from amble.api.plan import Need, choose
 from amble.config import Settings
 from amble.embedding.pooling import GRAPH_COLUMN, graph_embeddings
 from amble.errors import InputError
-from amble.graph import Graph, Operator
+from amble.graph import Graph, on_shards
 from amble.tasks import Cluster, Parquet
 
 
@@ -38,6 +38,4 @@ def pool(cluster: Cluster, graph: Graph, settings: Settings) -> Parquet:
     whole = 16 * dimensions * vertices + 64 * edges
     need = Need("pooling", whole, whole + 2 * dimensions * edges)
     shards = choose(need, settings, cluster.resources).shards
-    return cluster.run(
-        lambda worker: graph_embeddings(Operator(worker, graph, shards), dimensions), shards
-    )
+    return on_shards(cluster, graph, shards, graph_embeddings, dimensions)

@@ -14,7 +14,7 @@ from amble.api.graphs import rows_of
 from amble.api.joining import join_back, own_vertices
 from amble.api.plan import Need, Plan, announce, received_rows
 from amble.config import Settings
-from amble.graph import Graph, Operator, Size
+from amble.graph import Graph, Size, on_shards
 from amble.sources import Snapshot
 from amble.tasks import Cluster
 from amble.tasks.parquet import batches
@@ -59,12 +59,7 @@ def make_labels(
 ) -> tuple[Labelling, Plan]:
     plan = announce(labels_need(graph.size, seeds, settings), settings, cluster.resources)
     known, listed = rows_of(seeds), rows_of(vertices) if vertices else None
-    labelling = cluster.run(
-        lambda worker: adsorption.label(
-            Operator(worker, graph, plan.shards), known, settings, listed
-        ),
-        plan.shards,
-    )
+    labelling = on_shards(cluster, graph, plan.shards, adsorption.label, known, settings, listed)
     facts = labelling.facts
     if facts["unmatched_seeds"]:
         examples = ", ".join(facts["unmatched_examples"])

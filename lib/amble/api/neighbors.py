@@ -4,7 +4,7 @@ import logging
 
 from amble.api.plan import Need, Plan, announce
 from amble.config import Settings
-from amble.graph import Graph, Operator, Size
+from amble.graph import Graph, Size, on_shards
 from amble.recommenders import clusters, neighbors
 from amble.recommenders.clusters import Clusters
 from amble.recommenders.neighbors import Neighbors
@@ -28,10 +28,7 @@ def make_neighbors(
 ) -> tuple[Neighbors, Plan]:
     plan = announce(neighbors_need(graph.size, settings), settings, cluster.resources)
     options = settings.neighbors
-    found = cluster.run(
-        lambda worker: neighbors.neighbors(Operator(worker, graph, plan.shards), vectors, options),
-        plan.shards,
-    )
+    found = on_shards(cluster, graph, plan.shards, neighbors.neighbors, vectors, options)
     if found.recall < options.recall:
         log.warning(
             "the search finds only %.0f%% of the true neighbours; neighbors.recall=1 finds all",
@@ -44,10 +41,7 @@ def make_clusters(
     cluster: Cluster, graph: Graph, lists: Block, settings: Settings
 ) -> tuple[Clusters, Plan]:
     plan = announce(clusters_need(graph.size, settings), settings, cluster.resources)
-    found = cluster.run(
-        lambda worker: clusters.clusters(Operator(worker, graph, plan.shards), lists, settings),
-        plan.shards,
-    )
+    found = on_shards(cluster, graph, plan.shards, clusters.clusters, lists, settings)
     log.info(
         "clusters: %(clusters)d at eps %(eps).3g, and %(noise)d vertices of noise", found.facts
     )

@@ -11,7 +11,7 @@ from amble.config import Settings
 from amble.errors import InputError
 from amble.evaluation import classification, links, reconstruction
 from amble.evaluation.whole_graphs import labelled_graphs
-from amble.graph import Graph, Operator, identity
+from amble.graph import Graph, identity, on_shards
 from amble.sources import Snapshot
 from amble.tasks import Block, Cluster, Worker
 
@@ -111,9 +111,7 @@ class Evaluation:
         shards = choose(
             Need("evaluate", whole, whole), self.settings, self.cluster.resources
         ).shards
-        return self.cluster.run(
-            lambda worker: work(Operator(worker, graph, shards), *arguments), shards
-        )
+        return on_shards(self.cluster, graph, shards, work, *arguments)
 
 
 def _with_method(settings: Settings, method: str) -> Settings:

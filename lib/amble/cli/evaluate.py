@@ -2,12 +2,11 @@
 
 import json
 import tempfile
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from amble.cli.options import Date, Overrides
+from amble.cli.options import Date, Overrides, is_pipeline
 from amble.cli.printing import print_rows
 
 
@@ -36,8 +35,7 @@ def evaluate(
         f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in chosen.items() if value
     ]
     with tempfile.TemporaryDirectory(prefix="amble-") as folder:
-        is_pipeline = Path(source).suffix in (".yaml", ".yml")
-        pipeline = source if is_pipeline else {"input": {"edges": source}, "output": folder}
+        pipeline = source if is_pipeline(source) else {"input": {"edges": source}, "output": folder}
         config = load(pipeline, [*changes, *(overrides or ())])
 
         from amble.pipeline.comparing import comparison

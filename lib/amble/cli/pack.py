@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from importlib import metadata
 from importlib.util import cache_from_source
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -35,6 +35,8 @@ def pack(
     ] = None,
 ) -> None:
     """Pack amble and its installed dependencies, without pyspark, for --archives."""
+    from amble.storage.files import new_file
+
     if not archive.name.endswith(".tar.gz"):  # Spark unpacks a plain .tar without its modes.
         raise InputError(f"{archive} must end in .tar.gz")
     files = dict(entry for each in _needed(["amble", *(also or ())]) for entry in _files(each))
@@ -42,12 +44,8 @@ def pack(
     own = (path for path in package.rglob("*") if "__pycache__" not in path.parts)
     files |= {path.relative_to(package.parent): path for path in own}
     archive.parent.mkdir(parents=True, exist_ok=True)
-    draft = archive.with_name(f".{archive.name}.tmp")
-    try:
-        _write(draft, files)
-        draft.replace(archive)
-    finally:
-        draft.unlink(missing_ok=True)
+    with new_file(archive, overwrite=True) as file:
+        _write(file, files)
     print(f"Wrote {archive} ({archive.stat().st_size >> 20} MiB). Give spark-submit:")
     print(f"  --archives {archive}#amble-env --conf spark.pyspark.python=./amble-env/bin/python")
 
@@ -84,13 +82,13 @@ def _files(distribution: metadata.Distribution) -> Iterator[tuple[Path, Path]]:
             yield Path(file), Path(file.locate())
 
 
-def _write(target: Path, files: dict[Path, Path]) -> None:
+def _write(target: BinaryIO, files: dict[Path, Path]) -> None:
     compiled = {
         Path(cache_from_source(name)): Path(cache_from_source(path))
         for name, path in files.items()
         if name.suffix == ".py"
     }
-    with tarfile.open(target, "w:gz", compresslevel=1, dereference=True) as tar:
+    with tarfile.open(fileobj=target, mode="w:gz", compresslevel=1, dereference=True) as tar:
         launcher = tarfile.TarInfo("bin/python")
         launcher.size, launcher.mode = len(LAUNCHER), 0o755
         tar.addfile(launcher, io.BytesIO(LAUNCHER.encode()))

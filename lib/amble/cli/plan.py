@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from amble.cli.options import Date, Overrides
+from amble.cli.options import Date, Overrides, is_pipeline
 from amble.cli.printing import print_columns
 
 
@@ -19,8 +19,8 @@ def plan(
     from amble.config import load
 
     inputs = {"edges": source} | ({"seeds": seeds} if seeds else {})
-    is_config = source.lower().endswith((".yaml", ".yml"))
-    config = load(source if is_config else {"input": inputs, "output": "out"}, overrides or ())
+    pipeline = source if is_pipeline(source) else {"input": inputs, "output": "out"}
+    config = load(pipeline, overrides or ())
 
     from amble.api.plan import size
     from amble.pipeline.forecast import forecast

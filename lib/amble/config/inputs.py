@@ -111,3 +111,8 @@ class Inputs(Section):
     @classmethod
     def _listed(cls, value: Any) -> Any:
         return value if isinstance(value, list) else [value]
+
+    def sources(self) -> dict[str, Source]:
+        """The inputs that are given. Tables of edges are `edges`, `edges-2` and so on."""
+        edges = {f"edges-{n}" if n > 1 else "edges": each for n, each in enumerate(self.edges, 1)}
+        return {**edges, **{name: value for name, value in self if isinstance(value, Source)}}

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from amble.config import Settings
 from amble.embedding.eigen import TOLERANCE, Product, top_eigenvectors, width_for
-from amble.embedding.factors import unit
+from amble.embedding.lengths import unit
 from amble.embedding.method import Fit
 from amble.graph import Operator, Reported, Shard, Size
+from amble.graph.components import components_of
 from amble.kernels.sparse import Sparse
 
 MAJOR_SHARE = 0.1  # A component with this share of the largest one's vertices must keep a shape.
@@ -42,8 +42,7 @@ def _solve(
 ) -> Reported:
     dimensions, sums = settings.embedding.dimensions, multiply(np.ones((shard.size, 1)))[:, 0]
     scales = np.divide(1, np.sqrt(sums), np.zeros_like(sums), where=sums > 0)[:, None]
-    graph = csr_array((edges.weights, edges.columns, edges.offsets), (shard.size,) * 2)
-    components = connected_components(graph, directed=False)[1]
+    components = components_of(edges)
     start = shard.uniform(settings.seed, "eigenmap", width_for(dimensions)) - 0.5
 
     def search(among: np.ndarray) -> tuple[np.ndarray, list[float]]:

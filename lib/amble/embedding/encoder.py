@@ -38,9 +38,8 @@ class Rows(NamedTuple):
     @classmethod
     def of(cls, edges: Sparse) -> Self:
         """The heaviest edge of each row gets the value 1, the most that a sigmoid can rebuild."""
-        owners, peaks = edges.owners, np.zeros(edges.height)
-        np.maximum.at(peaks, owners, edges.weights)
-        values = edges.weights / peaks[owners]
+        owners = edges.owners
+        values = edges.weights / edges.peaks[owners]
         scales = np.maximum(edges.reweighed(values**2).sums, 1) ** -0.5
         return cls(owners, edges.columns, values.astype(np.float32), scales.astype(np.float32))
 

@@ -51,12 +51,6 @@ def principal(operator: Operator, block: Block, dimensions: int, power: float = 
     return operator.map(lambda shard, rows: _times(shard.worker, rows, transform), block)
 
 
-def unit(rows: np.ndarray) -> np.ndarray:
-    """Rows of length 1, or 0 where they were 0."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=float))
-    return rows / np.maximum(lengths, np.finfo(np.float32).tiny).astype(rows.dtype)[:, None]
-
-
 def _multiply(
     shard: Shard, edges: Sparse, rows: np.ndarray, whitening: np.ndarray | None
 ) -> Reported:

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from amble.embedding.placing import neighbour_means, place, stretched
+from amble.embedding.lengths import stretched
+from amble.embedding.placing import neighbour_means, place
 from amble.embedding.rows import embedding_rows
 from amble.embedding.space import Stored
 from amble.errors import InputError

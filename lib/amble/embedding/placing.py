@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from amble.embedding.lengths import stretched
 from amble.graph import Matrix, Operator, Reported, Shard
 from amble.graph.matrix import product
 from amble.graph.views import undirected
@@ -42,10 +43,3 @@ def neighbour_means(worker: Worker, edges: Sparse, rows: np.ndarray) -> np.ndarr
     edges = edges.normalised()
     lengths = product(worker, edges, np.linalg.norm(rows, axis=1))
     return stretched(product(worker, edges, rows), lengths)
-
-
-def stretched(rows: np.ndarray, lengths: np.ndarray | float) -> np.ndarray:
-    """Scale each row, in place, to its length. A zero row stays as it is."""
-    own = np.sqrt(np.einsum("ij,ij->i", rows, rows))
-    rows *= (lengths / np.where(own > 0, own, 1))[:, None]
-    return rows

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from amble.embedding.factors import unit
+from amble.embedding.lengths import unit
 from amble.graph import Operator, Shard
 from amble.graph.attach import attach
 from amble.storage import Folder

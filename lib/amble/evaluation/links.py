@@ -17,6 +17,7 @@ from amble.errors import InputError
 from amble.graph import Graph, Matrix, Operator, Shard
 from amble.graph.hiding import hide_edges, pair_draws
 from amble.graph.views import simple
+from amble.kernels.sparse import cells_of
 from amble.tasks import Block, Worker, concatenate
 
 LEAST_PAIRS = 4
@@ -34,10 +35,11 @@ class Split:
 
 def split(operator: Operator, settings: Settings) -> Split:
     """Hide `evaluate.hidden_share` of the edges. Every vertex stays, with its number."""
-    graph, hashes = operator.graph, operator.map(lambda shard: shard.hashes)
+    hashes = operator.map(lambda shard: shard.hashes)
     visible = hide_edges(operator, settings.evaluate.hidden_share, settings.seed, _HIDING)
-    sides = [visible.outgoing, visible.incoming][: 1 + graph.directed]
-    degrees = operator.map(lambda _, *sides: sum(s.lengths for s in sides), *sides, keep=True)
+    degrees = operator.map(
+        lambda _, *sides: sum(s.lengths for s in sides), *visible.sides, keep=True
+    )
     ends = Matrix(operator, operator.map(simple)).at_columns(hashes)
     return Split(
         visible, degrees, operator.map(partial(_pairs, settings=settings), ends, keep=True)
@@ -77,7 +79,7 @@ def _pairs(shard: Shard, ends: np.ndarray, settings: Settings) -> tuple[np.ndarr
     drawn &= pair_draws(shard, edges, ends, seed, _SAMPLING) < wanted / expected
     hidden = known[drawn & (known[:, 0] < known[:, 1])]
     absent = _random_pairs(shard, seed, wanted)
-    absent = absent[~np.isin(absent @ [1 << 32, 1], known @ [1 << 32, 1])]
+    absent = absent[~np.isin(cells_of(*absent.T), cells_of(*known.T))]
     return np.concatenate([hidden, absent]), np.repeat([True, False], [len(hidden), len(absent)])
 
 

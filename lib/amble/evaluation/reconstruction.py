@@ -132,9 +132,8 @@ def _score(worker: Worker, counts: Block, ref: Ref) -> Reconstruction:
 
 def _mean_precision(edges: Sparse, nearer: np.ndarray) -> float:
     """A neighbour ranks after the non-neighbours that it ties with."""
-    owners = edges.owners
-    found = np.arange(len(owners)) - edges.offsets[owners] + 1
-    precisions = found / (found + nearer[np.lexsort((nearer, owners))])
+    found = edges.places + 1
+    precisions = found / (found + nearer[np.lexsort((nearer, edges.owners))])
     return float(np.mean(edges.reweighed(precisions).sums / edges.lengths))
 
 

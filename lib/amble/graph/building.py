@@ -17,8 +17,7 @@ from amble.graph.identity import Identity
 from amble.graph.numbering import Batch, announce, number, numbered
 from amble.kernels.sparse import Sparse, from_entries
 from amble.storage import Folder
-from amble.tasks import Block, Ref, Worker, concatenate
-from amble.tasks.blocks import split
+from amble.tasks import Block, Ref, Worker, concatenate, deal
 from amble.tasks.parquet import batches
 
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -184,10 +183,7 @@ def _parcels(entries: Entries, cuts: Sequence[int], directed: bool) -> list[tupl
     else:
         apart = starts != ends
         sides = [concatenate([entries, (ends[apart], starts[apart], weights[apart])])]
-    dealt = [
-        split(side, np.searchsorted(cuts, side[0], "right") - 1, len(cuts) - 1) for side in sides
-    ]
-    return list(zip(*dealt, strict=True))
+    return list(zip(*(deal(side, side[0], cuts) for side in sides), strict=True))
 
 
 def _shard(entries: Entries, start: int, stop: int, settings: GraphSettings) -> Sparse:

@@ -1,15 +1,13 @@
-"""A count of the weak components of a graph that fits in one shard."""
+"""The weak components of a graph that fits in one shard."""
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from amble.graph.operator import Shard
+from amble.kernels.sparse import Sparse
 
 
-def component_sizes(shard: Shard) -> tuple[int, int]:
-    """How many components there are, and the vertices of the largest."""
-    offsets, columns, weights = shard.outgoing
-    matrix = csr_array((weights, columns, offsets), shape=(shard.size, shard.size))
-    count, members = connected_components(matrix, connection="weak")
-    return int(count), int(np.bincount(members).max())
+def components_of(edges: Sparse) -> np.ndarray:
+    """Each vertex's component, numbered from 0."""
+    matrix = csr_array((edges.weights, edges.columns, edges.offsets), (edges.height,) * 2)
+    return connected_components(matrix, directed=False)[1]

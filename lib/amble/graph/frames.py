@@ -1,6 +1,7 @@
 """The k-core and the largest component, from GraphFrames."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -14,11 +15,10 @@ from pyspark.sql import functions as F
 from amble.config.graph import GraphSettings
 from amble.errors import InputError
 from amble.graph.graph import Graph
-from amble.graph.operator import Operator, Shard
+from amble.graph.operator import Operator, Shard, on_shards
 from amble.graph.subgraph import subgraph
 from amble.graph.views import simple
-from amble.tasks import Cluster, Parquet, Worker, concatenate
-from amble.tasks.blocks import split
+from amble.tasks import Cluster, Parquet, Worker, concatenate, deal
 from amble.tasks.parquet import batches
 
 
@@ -58,13 +58,13 @@ def _graph_frame(cluster: Cluster, graph: Graph, shards: int) -> Any:
         starts, ends = edges.owners + np.int64(shard.start), edges.columns.astype(np.int64)
         yield pa.table({"src": starts, "dst": ends}).filter(starts < ends)
 
-    edges = cluster.run(lambda worker: Operator(worker, graph, shards).write(pairs), shards)
+    edges = on_shards(cluster, graph, shards, Operator.write, pairs)
     spark = cluster.spark.newSession()  # The caller's settings stay as they were.
     spark.conf.set("spark.sql.adaptive.enabled", "true")  # Components leaves skew to it.
     spark.conf.set(
         "spark.sql.shuffle.partitions", max(shards, spark.sparkContext.defaultParallelism)
     )
-    frame = spark.read.parquet(*((cluster.root / name).pattern for name in edges.files))
+    frame = edges.frame(replace(cluster, spark=spark))
     try:
         return GraphFrame(spark.range(graph.size.vertices), frame)
     except Py4JError:
@@ -77,21 +77,19 @@ def _graph_frame(cluster: Cluster, graph: Graph, shards: int) -> Any:
 def _only(cluster: Cluster, graph: Graph, shards: int, kept: DataFrame, reason: str) -> Graph:
     files = Parquet.save(cluster, kept.select("id")).files
 
-    def program(worker: Worker) -> Graph:
-        operator = Operator(worker, graph, shards)
+    def program(operator: Operator) -> Graph:
         cuts = operator.cuts
 
         def route(worker: Worker, name: str) -> list:
             numbers = concatenate(list(batches(worker.root, name)))["id"].to_numpy()
-            owners = np.searchsorted(cuts, numbers, side="right") - 1
-            return worker.put_all(split(numbers, owners, len(cuts) - 1))
+            return worker.put_all(deal(numbers, numbers, cuts))
 
         marked = operator.receive(
-            worker.map(route, files),
+            operator.worker.map(route, files),
             lambda shard, parcels: np.isin(
                 np.arange(shard.start, shard.stop), concatenate(parcels)
             ),
         )
         return subgraph(operator, marked, reason)
 
-    return cluster.run(program, shards)
+    return on_shards(cluster, graph, shards, program)

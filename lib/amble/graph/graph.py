@@ -44,6 +44,11 @@ class Graph:
     counts: dict[str, int]
     dropped_hubs: dict[str, int] = field(default_factory=dict)
 
+    @property
+    def sides(self) -> list[Block]:
+        """The outgoing edges and, where they are not the same, the incoming ones."""
+        return [self.outgoing, self.incoming][: 1 + self.directed]
+
 
 def marks_within(hashes: np.ndarray, degrees: np.ndarray, shards: int) -> tuple[list[Mark], int]:
     """Marks at even steps of cost through one part of the vertices, and the part's whole cost."""

@@ -28,7 +28,7 @@ def hide_edges(operator: Operator, share: float, seed: int, purpose: int) -> Gra
     graph, hashes = operator.graph, operator.map(lambda shard: shard.hashes)
     sides = [
         operator.map(visible, block, Matrix(operator, block).at_columns(hashes), keep=True)
-        for block in [graph.outgoing, graph.incoming][: 1 + graph.directed]
+        for block in graph.sides
     ]
     tallies = operator.collect(lambda shard, *sides: tally(sides, shard.start), *sides)
     size, counts = summary(tallies, graph.size.vertices, graph.directed)

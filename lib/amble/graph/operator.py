@@ -12,7 +12,7 @@ import pyarrow as pa
 from amble.graph.graph import Graph, balance
 from amble.kernels import draws
 from amble.kernels.sparse import Sparse
-from amble.tasks import Block, Parquet, Ref, Worker
+from amble.tasks import Block, Cluster, Parquet, Ref, Worker
 from amble.tasks.blocks import add_up
 
 Result = TypeVar("Result")
@@ -157,9 +157,21 @@ class Operator:
         weakref.finalize(block, self.worker.drop, parts).atexit = False
         return block
 
+    def unzip(self, block: Block) -> list[Block]:
+        """A block for each member of a block of tuples."""
+        refs = self.collect(lambda shard, part: [shard.worker.put(one) for one in part], block)
+        return [self.block([(ref, None) for ref in parts]) for parts in zip(*refs, strict=True)]
+
     def fetched_sum(self, refs: Iterable[Ref]) -> np.ndarray:
         """The sum of arrays that are too large to report, read one at a time."""
         return reduce(np.add, map(self.worker.get, refs))
+
+
+def on_shards(
+    cluster: Cluster, graph: Graph, shards: int, program: Callable[..., Result], *arguments: Any
+) -> Result:
+    """Run `program(operator, *arguments)`: on one shard in a task, and on many from here."""
+    return cluster.run(lambda worker: program(Operator(worker, graph, shards), *arguments), shards)
 
 
 def _putting(step: Callable[..., Any], keep: bool) -> Callable[..., tuple[Ref, Any]]:

@@ -19,8 +19,7 @@ def subgraph(operator: Operator, kept: Block, reason: str) -> Graph:
     numbers = operator.map(
         lambda shard, kept: np.where(kept, np.cumsum(kept) - 1 + cuts[shard.index], -1), kept
     )
-    blocks = [graph.outgoing, graph.incoming][: 1 + graph.directed]
-    sides = [Matrix(operator, block).gather(_renumber, numbers, kept) for block in blocks]
+    sides = [Matrix(operator, block).gather(_renumber, numbers, kept) for block in graph.sides]
 
     def store(shard: Shard, kept: np.ndarray, *sides: Sparse) -> tuple:
         vertices = shard.vertices.filter(kept)

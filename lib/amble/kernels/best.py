@@ -120,17 +120,3 @@ def _select(keys: np.ndarray, count: int, kept: int) -> np.int64:
         if larger <= kept - 1:
             start = larger + 1
     return keys[kept - 1]
-
-
-@kernel
-def take_rows(matrix: Sparse, rows: np.ndarray) -> Sparse:
-    """`matrix.take(rows)`, without an index for every entry."""
-    offsets = np.zeros(len(rows) + 1, np.int64)
-    offsets[1:] = np.cumsum(matrix.offsets[rows + 1] - matrix.offsets[rows])
-    columns = np.empty(offsets[-1], np.int32)
-    weights = np.empty(offsets[-1], matrix.weights.dtype)
-    for place, row in enumerate(rows):
-        first, shift = offsets[place], np.uint64(matrix.offsets[row] - offsets[place])
-        for at in range(np.uint64(first), np.uint64(offsets[place + 1])):
-            columns[at], weights[at] = matrix.columns[at + shift], matrix.weights[at + shift]
-    return Sparse(offsets, columns, weights)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amble.kernels import kernel
+
 
 class Sparse(NamedTuple):
     """Row i has `columns[offsets[i]:offsets[i + 1]]`, in rising order, and their `weights`."""
@@ -25,6 +27,22 @@ class Sparse(NamedTuple):
     def owners(self) -> np.ndarray:
         """The row of each entry."""
         return np.repeat(np.arange(self.height, dtype=np.int32), self.lengths)
+
+    @property
+    def places(self) -> np.ndarray:
+        """Each entry's place in its row, from 0."""
+        return np.arange(len(self.columns)) - np.repeat(self.offsets[:-1], self.lengths)
+
+    @property
+    def cells(self) -> np.ndarray:
+        return cells_of(self.owners, self.columns)
+
+    @property
+    def peaks(self) -> np.ndarray:
+        """Each row's largest weight, or 0 if that is more."""
+        peaks = np.zeros(self.height)
+        np.maximum.at(peaks, self.owners, self.weights)
+        return peaks
 
     @property
     def sums(self) -> np.ndarray:
@@ -52,13 +70,12 @@ class Sparse(NamedTuple):
         return Sparse(offsets, self.columns[first:last], self.weights[first:last])
 
     def take(self, rows: np.ndarray) -> "Sparse":
-        lengths = self.offsets[1:][rows] - self.offsets[rows]
-        offsets = offsets_of(lengths)
-        entries = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], lengths)
-        return Sparse(offsets, self.columns[entries], self.weights[entries])
+        firsts = self.offsets[:-1][rows]
+        offsets = offsets_of(self.offsets[1:][rows] - firsts)
+        return Sparse(offsets, *(_runs(values, firsts, offsets) for values in self[1:]))
 
     def plus(self, other: "Sparse") -> "Sparse":
-        cells = np.concatenate([_cells(side.owners, side.columns) for side in (self, other)])
+        cells = np.concatenate([self.cells, other.cells])
         order = np.argsort(cells, kind="stable")  # It merges two sorted runs in one pass.
         weights = np.concatenate([self.weights, other.weights])
         return _from_cells(cells[order], weights[order], self.height, "sum")
@@ -75,6 +92,11 @@ def offsets_of(lengths: np.ndarray | Sequence[int]) -> np.ndarray:
     return offsets
 
 
+def cells_of(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """One number for each entry, which sorts by row and then by column."""
+    return rows.astype(np.int64) << 32 | columns
+
+
 def stack(parts: Sequence[Sparse]) -> Sparse:
     return Sparse(
         offsets_of(np.concatenate([part.lengths for part in parts])),
@@ -89,11 +111,18 @@ def from_dense(values: np.ndarray) -> Sparse:
     return Sparse(offsets_of(present.sum(axis=1)), columns, values[present])
 
 
+def from_padded(columns: np.ndarray, values: np.ndarray) -> Sparse:
+    """Rows from two matrices, in which column -1 is a gap."""
+    present = columns >= 0
+    offsets = offsets_of(present.sum(axis=1))
+    return Sparse(offsets, columns[present].astype(np.int32), values[present])
+
+
 def from_entries(
     rows: np.ndarray, columns: np.ndarray, weights: np.ndarray, height: int, repeats: str = "sum"
 ) -> Sparse:
     """Sort entries into rows. Repeats combine in order of weight, so row order cannot matter."""
-    cells = _cells(rows, columns)
+    cells = cells_of(rows, columns)
     if len(weights) and weights.min() < weights.max():
         order = np.argsort(weights)
         order = order[np.argsort(cells[order], kind="stable")]
@@ -101,11 +130,6 @@ def from_entries(
     else:
         cells.sort()
     return _from_cells(cells, weights, height, repeats)
-
-
-def _cells(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """One number for each entry, which sorts by row and then by column."""
-    return rows.astype(np.int64) << 32 | columns
 
 
 def _from_cells(cells: np.ndarray, weights: np.ndarray, height: int, repeats: str) -> Sparse:
@@ -118,3 +142,14 @@ def _from_cells(cells: np.ndarray, weights: np.ndarray, height: int, repeats: st
         cells = cells[starts]
     offsets = np.searchsorted(cells, np.arange(height + 1, dtype=np.int64) << 32)
     return Sparse(offsets, cells.astype(np.int32), weights)
+
+
+@kernel
+def _runs(values: np.ndarray, firsts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Stretches of `values` end to end, without an index for every entry."""
+    joined = np.empty(offsets[-1], values.dtype)
+    for run, first in enumerate(firsts):
+        shift = np.uint64(first - offsets[run])
+        for at in range(np.uint64(offsets[run]), np.uint64(offsets[run + 1])):
+            joined[at] = values[at + shift]
+    return joined

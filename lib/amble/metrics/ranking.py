@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from amble.kernels.sparse import Sparse
+from amble.kernels.sparse import Sparse, cells_of
 
 MEASURES = ("precision", "recall", "ndcg")
 
 
 def hits(lists: np.ndarray, truth: Sparse) -> np.ndarray:
     """Which entries of `lists` (users × k, -1 for a gap) are in their user's row of `truth`."""
-    users = np.arange(len(lists), dtype=np.int64)[:, None]
-    return np.isin(users << 32 | lists, truth.owners.astype(np.int64) << 32 | truth.columns)
+    return np.isin(cells_of(np.arange(len(lists))[:, None], lists), truth.cells)
 
 
 def measures(lists: np.ndarray, truth: Sparse) -> np.ndarray:

@@ -10,7 +10,6 @@ from amble.pipeline import running
 from amble.pipeline.run import Run
 from amble.pipeline.stages.read import snapshots
 from amble.storage.output import Output
-from amble.tasks import Cluster
 
 
 def comparison(
@@ -40,6 +39,5 @@ def _scores(run: Run, vectors: str | None) -> dict[str, dict[str, float]]:
         and len(given.select("dt").distinct().take(2)) > 1
     ):
         raise InputError(f"{vectors} holds several dates; name one of its dt= folders")
-    cluster = Cluster(run.work, spark=run.spark, resources=run.resources)
     labels = snapshots(run).get("labels")
-    return compare(cluster, run.product("graph"), run.config, labels, given).scores
+    return compare(run.cluster, run.product("graph"), run.config, labels, given).scores

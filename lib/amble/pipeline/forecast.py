@@ -5,6 +5,8 @@ import tempfile
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from amble.adsorption.seeds import place_seeds
 from amble.api.graphs import rows_of
 from amble.api.plan import Need, Plan, choose
@@ -12,15 +14,14 @@ from amble.api.recommendations import recommend_need
 from amble.config import Config
 from amble.config.embedding import WALKING_METHODS
 from amble.errors import InputError
-from amble.graph import Graph, Operator
-from amble.graph.components import component_sizes
+from amble.graph import Graph, Operator, on_shards
+from amble.graph.components import components_of
 from amble.graph.hubs import hubs
 from amble.pipeline.foresight import needs
 from amble.pipeline.run import Run
 from amble.pipeline.running import opened
 from amble.pipeline.stages.read import snapshots
 from amble.storage import Folder
-from amble.tasks import Cluster, Worker
 from amble.tasks.resources import Resources
 
 DRIVER = 150 << 20
@@ -63,7 +64,7 @@ def _forecast(run: Run) -> Forecast:
         found = graph.counts | _survey(run, graph, built.outcome.plan.shards)
         disk += sum(built.sizes.values()) + _disk(run, graph, found.get("labels", 0))
     if "recommend" in run.stages:
-        wanted["recommend"] = recommend_need(_cluster(run), snapshots(run), run.config)
+        wanted["recommend"] = recommend_need(run.cluster, snapshots(run), run.config)
     for stage, need in wanted.items():
         try:
             plans[stage] = choose(need, run.config, run.resources)
@@ -88,22 +89,18 @@ def _forecast(run: Run) -> Forecast:
 def _survey(run: Run, graph: Graph, shards: int) -> dict[str, Any]:
     seeds = rows_of(found) if (found := snapshots(run).get("seeds")) else None
 
-    def program(worker: Worker) -> dict[str, Any]:
-        operator = Operator(worker, graph, shards)
+    def program(operator: Operator) -> dict[str, Any]:
         facts: dict[str, Any] = {"hubs": hubs(operator, 5)}
         if shards == 1:
-            facts["components"], facts["largest_component"] = operator.collect(component_sizes)[0]
+            (sizes,) = operator.collect(lambda shard: np.bincount(components_of(shard.outgoing)))
+            facts |= {"components": len(sizes), "largest_component": int(sizes.max())}
         if seeds:
             placed = place_seeds(operator, seeds)
             facts |= {"seeds": placed.count, "labels": len(placed.labels)}
             facts |= {"unmatched_seeds": placed.unmatched, "such_as": placed.examples}
         return facts
 
-    return _cluster(run).run(program, shards)
-
-
-def _cluster(run: Run) -> Cluster:
-    return Cluster(run.work, spark=run.spark, resources=run.resources)
+    return on_shards(run.cluster, graph, shards, program)
 
 
 def _disk(run: Run, graph: Graph, labels: int) -> int:

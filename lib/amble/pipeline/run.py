@@ -61,6 +61,10 @@ class Run(contextlib.ExitStack):
         self._records: dict[str, Record] = {}
         self._leases: dict[str, Callable[[], None]] = {}
 
+    @property
+    def cluster(self) -> Cluster:
+        return Cluster(self.work, spark=self.spark, resources=self.resources)
+
     def lease(self, names: Iterable[str]) -> None:
         """Take the stages that this run does not hold yet, and make sure of those that it does."""
         for confirm in set(self._leases.values()):
@@ -113,7 +117,7 @@ class Run(contextlib.ExitStack):
         # A killed run's tasks may still be writing, so every attempt has a folder of its own.
         area, began = f"{name}/{uuid.uuid4().hex[:12]}", time.monotonic()
         scratch = f"{area}-scratch"
-        cluster = Cluster(self.work, area, scratch, spark=self.spark, resources=self.resources)
+        cluster = replace(self.cluster, area=area, scratch=scratch)
         try:
             outcome = _module(name).run(self, cluster)
         finally:

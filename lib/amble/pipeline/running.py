@@ -9,12 +9,11 @@ from typing import Any
 
 from amble import sources
 from amble.config import Config, load
-from amble.errors import InputError
+from amble.config.dates import parse_date
 from amble.pipeline import session, swapping
 from amble.pipeline.foresight import refuse_early
 from amble.pipeline.publishing import publish
 from amble.pipeline.run import Run
-from amble.pipeline.stages.read import inputs
 from amble.storage import Folder
 from amble.storage.output import Manifest
 from amble.tasks.cluster import warming_up
@@ -59,21 +58,10 @@ def whole(current: Run) -> Manifest:
     return publish(current)
 
 
-def parse_date(date: datetime.date | str | None) -> datetime.date:
-    if date is None:
-        date = datetime.datetime.now(datetime.UTC)
-    if isinstance(date, datetime.date):
-        return datetime.date(date.year, date.month, date.day)
-    try:
-        return datetime.date.fromisoformat(date)
-    except ValueError:
-        raise InputError(f"the date must be a real one, as YYYY-MM-DD, not '{date}'") from None
-
-
 def _input_bytes(config: Config, day: datetime.date) -> float:
     """Roughly, from each input's first file. Infinite if that cannot be told, as of a query."""
     conf, total = config.spark.properties, 0.0
-    for _, _, source in inputs(config):
+    for source in config.input.sources().values():
         files = sources.locate(source, day, conf)
         total += (
             (Folder.at(files[0], conf).stamp()[0] or math.inf) * len(files) if files else math.inf

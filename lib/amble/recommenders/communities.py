@@ -6,8 +6,7 @@ import numpy as np
 
 from amble.graph import Operator, Reported, Shard
 from amble.kernels.sparse import Sparse
-from amble.tasks import Block, concatenate
-from amble.tasks.blocks import split
+from amble.tasks import Block, concatenate, deal
 
 Parcel = tuple[np.ndarray, np.ndarray]
 
@@ -71,4 +70,4 @@ def _parcels(
     order = np.argsort(roots)
     roots, starts = np.unique(roots[order], return_index=True)
     parcel = roots, combine.reduceat(values[order], starts)
-    return split(parcel, shard.owners(roots), len(shard.cuts) - 1)
+    return deal(parcel, roots, shard.cuts)

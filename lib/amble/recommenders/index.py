@@ -45,7 +45,7 @@ def _members(shard: Shard, vectors: np.ndarray, kept: int) -> Sparse:
     groups = np.argsort(np.argsort(firsts))[groups]  # HNSW wants them in no spatial order.
     order = np.lexsort((text_ranks(shard, shard.vertices)[rows], groups))
     members = Sparse(offsets_of(np.bincount(groups)), rows[order].astype(np.int32), groups[order])
-    return members.where(np.arange(len(rows)) - members.offsets[groups[order]] < kept)
+    return members.where(members.places < kept)
 
 
 def _exact(vectors: np.ndarray) -> faiss.Index:

@@ -10,6 +10,7 @@ from amble.graph import Matrix, Operator, Shard, identity
 from amble.kernels.pairs import floors
 from amble.kernels.sparse import Sparse, offsets_of
 from amble.tasks import Block, Parquet
+from amble.tasks.worker import spans_of
 
 _VERTICES_AT_ONCE = 1 << 16
 
@@ -25,7 +26,7 @@ def ranked(operator: Operator, scores: Block, k: int, keep: bool = False) -> Blo
 
 def best(rows: Sparse, k: int, ties: np.ndarray) -> Sparse:
     """Each row's `k` largest entries, in falling order and then by each entry's `ties`."""
-    order = np.lexsort((ties, -rows.weights, rows.owners))[places(rows) < k]
+    order = np.lexsort((ties, -rows.weights, rows.owners))[rows.places < k]
     return Sparse(offsets_of(rows.lengths.clip(max=k)), rows.columns[order], rows.weights[order])
 
 
@@ -36,21 +37,8 @@ def contenders(rows: Sparse, k: int) -> Sparse:
 
 def among(rows: Sparse, others: Sparse) -> np.ndarray:
     """Whether each entry is in the same row of `others` too."""
-    cells = [side.owners.astype(np.int64) << 32 | side.columns for side in (rows, others)]
-    known = np.append(np.sort(cells[1]), np.iinfo(np.int64).max)
-    return known[np.searchsorted(known, cells[0])] == cells[0]
-
-
-def places(rows: Sparse) -> np.ndarray:
-    """Each entry's place in its row, from 0."""
-    return np.arange(len(rows.columns)) - np.repeat(rows.offsets[:-1], rows.lengths)
-
-
-def padded(columns: np.ndarray, values: np.ndarray) -> Sparse:
-    """Rows from two matrices, in which column -1 is a gap."""
-    present = columns >= 0
-    offsets = offsets_of(present.sum(axis=1))
-    return Sparse(offsets, columns[present].astype(np.int32), values[present])
+    cells, known = rows.cells, np.append(np.sort(others.cells), np.iinfo(np.int64).max)
+    return known[np.searchsorted(known, cells)] == cells
 
 
 def text_ranks(shard: Shard, vertices: pa.Table) -> np.ndarray:
@@ -70,10 +58,10 @@ def _rows(
     shard: Shard, lists: Sparse, ends: pa.Table, *more: np.ndarray, other: str, names: list[str]
 ) -> Iterator[pa.Table]:
     naming, keys = shard.graph.identity, shard.keys
-    owners, ranks = lists.owners, (places(lists) + 1).astype(np.int32)
+    owners, ranks = lists.owners, (lists.places + 1).astype(np.int32)
     values = dict(zip(names, [lists.weights.astype(float), *more], strict=True))
-    for start in range(0, shard.size, _VERTICES_AT_ONCE):
-        span = slice(*lists.offsets[[start, min(start + _VERTICES_AT_ONCE, shard.size)]])
+    for start, stop in spans_of(shard.size, _VERTICES_AT_ONCE):
+        span = slice(lists.offsets[start], lists.offsets[stop])
         own, others = keys.take(owners[span]), ends["key"][span]
         yield pa.table(
             {"id": naming.ids(own), f"{other}_id": naming.ids(others), "rank": ranks[span]}

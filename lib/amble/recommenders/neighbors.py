@@ -12,11 +12,13 @@ import faiss
 import numpy as np
 
 from amble.config.friends import NeighborSettings
+from amble.embedding.lengths import unit
 from amble.graph import Operator, Shard, Size
 from amble.kernels.pairs import dense_dots
-from amble.kernels.sparse import Sparse, offsets_of, stack
+from amble.kernels.sparse import Sparse, from_padded, offsets_of, stack
 from amble.recommenders import index, lists
 from amble.tasks import Block, Parquet
+from amble.tasks.worker import spans_of
 
 EXACT_UP_TO = 30_000
 _SPARE = 3  # Faiss may order near ties otherwise than the similarities that are published.
@@ -33,7 +35,7 @@ class Neighbors:
 
 
 def neighbors(operator: Operator, vectors: Block, settings: NeighborSettings) -> Neighbors:
-    found, recall = nearest(operator, operator.map(unit, vectors), settings.k, settings.recall)
+    found, recall = nearest(operator, units(operator, vectors), settings.k, settings.recall)
     ranked = lists.ranked(operator, found, settings.k, keep=True)
     table = lists.table(operator, ranked, "neighbor", "similarity")
     return Neighbors(Block(ranked.cuts, ranked.parts), table, recall)
@@ -47,11 +49,9 @@ def nearest(operator: Operator, units: Block, k: int, recall: float) -> tuple[Bl
     return found, float(np.mean(indexes.reports))
 
 
-def unit(_: Shard, vectors: np.ndarray) -> np.ndarray:
+def units(operator: Operator, vectors: Block) -> Block:
     """Vectors of length 1, or zeros for those that have no direction."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=float))[:, None]
-    usable = np.isfinite(lengths) & (lengths > 0)
-    return np.divide(vectors, lengths, out=np.zeros(vectors.shape, np.float32), where=usable)
+    return operator.map(lambda _, rows: np.nan_to_num(unit(rows), copy=False), vectors)
 
 
 def memory(size: Size, dimensions: int, k: int) -> int:
@@ -61,12 +61,11 @@ def memory(size: Size, dimensions: int, k: int) -> int:
 
 def _search_all(shard: Shard, units: Block, indexes: Block, k: int) -> Sparse:
     own, step = shard.rows(units), max(1, _PAIRS_AT_ONCE // (k + _SPARE))
-    spans = list(pairwise([*range(0, shard.size, step), shard.size]))
     held: dict[int, Sparse] = {}
     for turn, (first, last) in enumerate(pairwise(shard.cuts)):
         serialised, members = indexes.rows(shard.worker, first, last)
         searched, others = index.load(shard, serialised), units.rows(shard.worker, first, last)
-        for start, stop in spans:
+        for start, stop in spans_of(shard.size, step):
             found = _search(searched, members, own[start:stop], others, k)
             found = found._replace(columns=found.columns + np.int32(first))
             found = found.where(found.columns != found.owners + shard.start + start)
@@ -81,7 +80,7 @@ def _search(
     """The rows of `others` that may be nearest to each query, with their similarities."""
     scores, groups = searched.search(queries, k + 1 + _SPARE)
     groups[~queries.any(axis=1)] = -1
-    hits = lists.padded(groups, scores)
+    hits = from_padded(groups, scores)
     # A group is not needed once clearly better ones have supplied the whole list.
     supplied = np.cumsum(np.append(members.lengths, 0)[groups], axis=1)
     last = np.take_along_axis(scores, (supplied <= k).sum(axis=1, keepdims=True).clip(max=k), 1)

@@ -1,6 +1,5 @@
 """A validated copy of one input."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,11 +33,6 @@ class Snapshot:
     fingerprint: str
     rejected: int
     notes: dict[str, Any]
-
-    def frame(self, spark: SparkSession) -> DataFrame:
-        """The good rows."""
-        schema = T.StructType.fromJson(json.loads(self.schema))
-        return spark.read.schema(schema).parquet((self.folder / self._good).pattern)
 
     def rejects(self, spark: SparkSession) -> DataFrame:
         """The text of each bad `row`, and the `reason`."""

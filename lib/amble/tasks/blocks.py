@@ -1,6 +1,6 @@
 """Rows that are spread over the work area, one part per range of vertices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -50,13 +50,13 @@ class Block:
         if len(self.parts) == 1 or not len(rows):
             return take(worker.get(self.parts[0]), rows)
         wanted, places = np.unique(rows, return_inverse=True)
-        groups = np.split(wanted, np.searchsorted(wanted, self.cuts[1:-1]))
-        pieces = [
-            take(worker.get(ref), group - first)
-            for ref, first, group in zip(self.parts, self.cuts, groups, strict=False)
-            if len(group)
-        ]
-        return take(concatenate(pieces), places)
+        return take(concatenate([take(*found) for found in self.holding(worker, wanted)]), places)
+
+    def holding(self, worker: Worker, rows: np.ndarray) -> Iterator[tuple[Any, np.ndarray]]:
+        """Each part that has some of the rising `rows`, and their places in it; at least one."""
+        groups = np.split(rows, np.searchsorted(rows, self.cuts[1:-1]))
+        for index in [at for at, group in enumerate(groups) if len(group)] or [0]:
+            yield worker.get(self.parts[index]), groups[index] - self.cuts[index]
 
 
 def add_up(values: Sequence[Any]) -> Any:
@@ -87,12 +87,17 @@ def concatenate(parts: Sequence[Any]) -> Any:
 
 
 def split(part: Any, owners: np.ndarray, count: int) -> list[Any]:
-    """Deal rows out to `count` owners, keeping their order."""
+    """Share rows out among `count` owners, keeping their order."""
     if count == 1:
         return [part]
     ordered = take(part, np.argsort(owners.astype(np.uint16), kind="stable"))
     cuts = [0, *np.cumsum(np.bincount(owners, minlength=count)).tolist()]
     return [_slice(ordered, start, stop) for start, stop in pairwise(cuts)]
+
+
+def deal(part: Any, vertices: np.ndarray, cuts: Sequence[int]) -> list[Any]:
+    """A parcel of `part` for each shard, by the vertex that each row belongs to."""
+    return split(part, np.searchsorted(cuts, vertices, side="right") - 1, len(cuts) - 1)
 
 
 def _slice(part: Any, start: int, stop: int) -> Any:

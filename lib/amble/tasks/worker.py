@@ -81,11 +81,11 @@ class Worker:
 
     def spans(self, work: Callable[[int, int], Result], size: int, step: int) -> list[Result]:
         """`work(start, stop)` over `range(size)` in steps, on this task's threads."""
-        return self.parallel(lambda span: work(*span), _spans(size, step))
+        return self.parallel(lambda span: work(*span), spans_of(size, step))
 
     def stream(self, work: Callable[[int, int], Result], size: int, step: int) -> Iterator[Result]:
         """As `spans`, but holding no more results at once than there are threads."""
-        spans = _spans(size, step)
+        spans = spans_of(size, step)
         for first in range(0, len(spans), self.threads):
             yield from self.parallel(lambda span: work(*span), spans[first : first + self.threads])
 
@@ -145,5 +145,6 @@ class Worker:
         return results
 
 
-def _spans(size: int, step: int) -> list[tuple[int, int]]:
+def spans_of(size: int, step: int) -> list[tuple[int, int]]:
+    """`range(size)` in steps. An empty range has one span."""
     return list(pairwise([*range(0, max(size, 1), step), size]))

@@ -29,7 +29,7 @@ def _transitions(edges: Sparse) -> tuple[np.ndarray, ...]:
     """Equal weights become exactly 1, so that leaving them out changes no draw."""
     if not len(edges.weights) or edges.weights.min() == edges.weights.max():
         return edges.offsets, edges.columns, _UNUSED, _UNUSED
-    weights = edges.weights / np.repeat(_row_peaks(edges), edges.lengths)
+    weights = edges.weights / np.repeat(edges.peaks, edges.lengths)
     return edges.offsets, edges.columns, weights, running_sums(edges.offsets, weights)
 
 
@@ -47,7 +47,7 @@ def _penalised(operator: Operator, beta: float) -> Block:
     def totals(_: Shard, rows: Sparse, ends: np.ndarray) -> np.ndarray:
         """Each row's total and largest penalty, and its total without that one."""
         rows = rows.reweighed(ends)
-        peaks, rests = _row_peaks(rows), np.zeros(rows.height)
+        peaks, rests = rows.peaks, np.zeros(rows.height)
         at_peak = ends == peaks[rows.owners]
         np.maximum.at(
             rests, rows.owners[at_peak], np.add(*sums_around(rows.offsets, ends))[at_peak]
@@ -68,9 +68,3 @@ def _penalised(operator: Operator, beta: float) -> Block:
 
     middles = matrix.at_columns(operator.map(totals, edges, at_ends))
     return operator.map(arrays, edges, penalties, at_ends, middles)
-
-
-def _row_peaks(edges: Sparse) -> np.ndarray:
-    peaks = np.zeros(edges.height)
-    np.maximum.at(peaks, edges.owners, edges.weights)
-    return peaks

@@ -11,8 +11,7 @@ from amble.graph import Graph, Operator, Shard
 from amble.kernels import roaming
 from amble.kernels.roaming import ASKING, CURRENT, LEAVING, PREVIOUS
 from amble.kernels.walking import walk_keys
-from amble.tasks import Block, Ref, Worker, concatenate, take
-from amble.tasks.blocks import split
+from amble.tasks import Block, Ref, Worker, concatenate, deal, take
 from amble.walks import chains
 from amble.walks.corpus import Corpus, in_slice, slice_count
 
@@ -54,7 +53,7 @@ def _round(
     worker: Worker, index: int, parcels: list, graph: Graph, tables: Block, settings: Settings
 ) -> _Round:
     shard, walks = Shard(worker, graph, tables.cuts, index), settings.walks
-    chain, shards = chains.chain(shard.start, shard.rows(tables), settings), len(tables.parts)
+    chain = chains.chain(shard.start, shard.rows(tables), settings)
     arrived = pieces = np.empty((0, 2), np.int64)
     if parcels:
         walkers, (asking, candidates), arrived = concatenate(parcels)
@@ -67,9 +66,9 @@ def _round(
     leaving = take(walkers, np.flatnonzero(states == LEAVING))
     questions = take((walkers, candidates), np.flatnonzero(states == ASKING))
     mail = zip(
-        split(leaving, shard.owners(leaving[:, CURRENT]), shards),
-        split(questions, shard.owners(questions[0][:, PREVIOUS]), shards),
-        split(pieces, shard.owners(pieces[:, 0] // (walks.count * walks.length)), shards),
+        deal(leaving, leaving[:, CURRENT], shard.cuts),
+        deal(questions, questions[0][:, PREVIOUS], shard.cuts),
+        deal(pieces, pieces[:, 0] // (walks.count * walks.length), shard.cuts),
         strict=True,
     )
     busy = bool(len(pieces) or states.any())

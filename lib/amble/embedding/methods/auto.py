@@ -11,8 +11,9 @@ import numpy as np
 
 from amble.config import Settings
 from amble.embedding import skipgram
-from amble.embedding.factors import OVERSAMPLING, measured, principal, unit
+from amble.embedding.factors import OVERSAMPLING, measured, principal
 from amble.embedding.filters import filtered
+from amble.embedding.lengths import unit
 from amble.embedding.method import Fit, Training
 from amble.embedding.methods.prone import factorise, propagate
 from amble.embedding.skipgram import one_process

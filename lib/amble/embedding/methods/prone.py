@@ -7,8 +7,9 @@ to the power 0.75, normalised.
 import numpy as np
 
 from amble.config import Settings
-from amble.embedding.factors import OVERSAMPLING, measured, principal, truncated_svd, unit
+from amble.embedding.factors import OVERSAMPLING, measured, principal, truncated_svd
 from amble.embedding.filters import filtered
+from amble.embedding.lengths import unit
 from amble.embedding.method import Fit, Training
 from amble.graph import Matrix, Operator, Reported, Shard, Size
 from amble.graph.views import undirected

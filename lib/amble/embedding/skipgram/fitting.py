@@ -3,8 +3,8 @@
 import numpy as np
 
 from amble.config import Settings
+from amble.embedding.lengths import stretched
 from amble.embedding.method import Fit, Training
-from amble.embedding.placing import stretched
 from amble.embedding.skipgram import native, warm, with_gensim
 from amble.embedding.skipgram.lesson import Lesson
 from amble.graph import Operator, Shard, Size

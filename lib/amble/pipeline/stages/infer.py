@@ -4,7 +4,7 @@ from amble.api.plan import Need, announce
 from amble.embedding.inference import CORRECTION, infer
 from amble.embedding.space import Stored
 from amble.errors import InputError
-from amble.graph import Operator
+from amble.graph import on_shards
 from amble.pipeline.outcome import Outcome
 from amble.pipeline.run import Run
 from amble.storage.output import Manifest, Output
@@ -19,12 +19,8 @@ def run(run: Run, cluster: Cluster) -> Outcome:
     whole = 20 * width * graph.size.vertices + 60 * graph.size.edges
     need = Need("infer", whole, whole + 4 * width * graph.size.edges)
     plan = announce(need, run.config, run.resources)
-    table = cluster.run(
-        lambda worker: infer(
-            Operator(worker, graph, plan.shards), vectors, trained["files"][CORRECTION], space
-        ),
-        plan.shards,
-    )
+    correction = trained["files"][CORRECTION]
+    table = on_shards(cluster, graph, plan.shards, infer, vectors, correction, space)
     facts = {"space": space, "source": {"date": manifest["date"], "run": manifest["run"]}}
     return Outcome(tables={"embeddings": table}, facts=facts, plan=plan)
 

@@ -1,7 +1,6 @@
 """Read every input once, check its rows, and keep a copy for the other stages."""
 
 import logging
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -10,7 +9,6 @@ from pyspark.sql import DataFrame
 
 from amble import sources
 from amble.config import Config
-from amble.config.inputs import Source
 from amble.pipeline.outcome import Outcome
 from amble.pipeline.run import Run, digest
 from amble.sources import Snapshot
@@ -35,12 +33,12 @@ Product = dict[str, Copy]
 def run(run: Run, cluster: Cluster) -> Outcome:
     options, found = run.config.input, {}
     share = options.max_bad_share if options.bad_rows == "skip" else 0
-    for name, kind, source in inputs(run.config):
+    for name, source in options.sources().items():
         folder = cluster.root / cluster.area / name
         found[name] = sources.read(
             run.spark,
             source,
-            kind,
+            _KINDS.get(name, name.partition("-")[0]),
             folder,
             date=run.date,
             max_bad_share=share,
@@ -80,18 +78,9 @@ def depends(run: Run) -> Any:
     """The input files as they are now, so that no job works from a copy that is out of date."""
     return [
         (path, *Folder.at(path, run.conf).stamp())
-        for _, _, source in inputs(run.config)
+        for source in run.config.input.sources().values()
         for path in sources.locate(source, run.date, run.conf)
     ]
-
-
-def inputs(config: Config) -> Iterator[tuple[str, str, Source]]:
-    """The name, kind and source of each input. Tables of edges are `edges`, `edges-2` and so on."""
-    for number, source in enumerate(config.input.edges, 1):
-        yield "edges" if number == 1 else f"edges-{number}", "edges", source
-    for name, value in config.input:
-        if isinstance(value, Source):
-            yield name, _KINDS.get(name, name), value
 
 
 def snapshots(run: Run) -> dict[str, Snapshot]:

@@ -12,7 +12,7 @@ import numpy as np
 from amble.graph import Matrix, Operator, Shard
 from amble.graph.views import simple
 from amble.kernels.best import best_products
-from amble.kernels.sparse import Sparse, from_entries, stack
+from amble.kernels.sparse import Sparse, from_entries, from_padded, stack
 from amble.recommenders import lists, neighbors
 from amble.tasks import Block
 
@@ -40,7 +40,7 @@ def survey(operator: Operator, vectors: Block, k: int) -> tuple[Surroundings, Bl
     degrees = steps.at_columns(operator.map(lambda shard: simple(shard).lengths))
     friends = operator.map(lambda shard, ends: simple(shard).reweighed(1 / ends), degrees)
     passed, count = operator.map(_passed, friends), width(k)
-    units = operator.map(neighbors.unit, vectors)
+    units = neighbors.units(operator, vectors)
     circles = steps.gather(partial(_reached, kept=CIRCLE, strangers=False), passed)
     strangers = partial(_reached, kept=count, strangers=True)
     sources = [
@@ -82,7 +82,7 @@ def _reached(
 
     def work(start: int, stop: int) -> Sparse:
         span = steps.slice(start, stop), rows, barred.slice(start, stop)
-        found = lists.padded(*best_products(*span, factors, kept))
+        found = from_padded(*best_products(*span, factors, kept))
         return from_entries(found.owners, vertices[found.columns], found.weights, found.height)
 
     return stack(shard.worker.spans(work, shard.size, max(1024, shard.size // 64)))

@@ -41,12 +41,11 @@ def related(history: History, settings: RecommendSettings) -> Parquet:
 
     def step(shard: Shard, counts: Sparse, own: pa.Table) -> Iterator[pa.Table]:
         others = facts.take(shard.worker, counts.columns)
-        ranks = np.arange(len(others)) - counts.offsets[counts.owners] + 1
         yield pa.table(
             {
                 "item_id": naming.ids(own["key"].take(counts.owners)),
                 "related_id": naming.ids(others["key"]),
-                "rank": ranks.astype(np.int32),
+                "rank": (counts.places + 1).astype(np.int32),
                 "score": _cosines(counts, own, others).astype(float),
                 "support": np.rint(counts.weights).astype(np.int64),
             }

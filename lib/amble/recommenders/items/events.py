@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amble.kernels.sparse import Sparse
+from amble.kernels.sparse import Sparse, cells_of
 
 
 class Events(NamedTuple):
@@ -25,7 +25,7 @@ class Events(NamedTuple):
 
     def cells(self) -> np.ndarray:
         """A number for each row's pair, which rises with user and then item."""
-        return self.users.astype(np.int64) << 32 | self.items
+        return cells_of(self.users, self.items)
 
     def firsts(self) -> np.ndarray:
         """The row at which each pair begins."""

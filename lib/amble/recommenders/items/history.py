@@ -13,8 +13,8 @@ from amble.graph import Reported, Shard, identity
 from amble.kernels.sparse import Sparse, offsets_of
 from amble.metrics.splits import places
 from amble.recommenders.items.events import Events
-from amble.recommenders.items.log import Log, deal, unzip
-from amble.tasks import Block, concatenate
+from amble.recommenders.items.log import Log
+from amble.tasks import Block, concatenate, deal
 
 _USER_POWER = 0.3  # A user who has seen much says less about any two items.
 _MAX_HALVINGS = 30  # Products of weights stay within float32.
@@ -79,7 +79,7 @@ def weigh(log: Log, events: Block, settings: RecommendSettings) -> History:
     counts = {"offered_items": sum(offered)}
     for side, found in (("users", of_users.reports), ("items", tallies)):
         counts[side], counts[f"hub_{side}"], counts["pairs"] = np.sum(found, axis=0).tolist()
-    (profiles, barred), (audiences, facts) = unzip(users, of_users), unzip(items, of_items)
+    (profiles, barred), (audiences, facts) = users.unzip(of_users), items.unzip(of_items)
     most = _most_popular(concatenate(popular), settings)
     return History(log, events, profiles, barred, audiences, facts, most, counts)
 

@@ -10,7 +10,7 @@ from amble.config.recommend import RecommendSettings
 from amble.graph import Reported, Shard
 from amble.metrics import splits
 from amble.recommenders.items.events import Events
-from amble.recommenders.items.log import Log, unzip
+from amble.recommenders.items.log import Log
 from amble.tasks import Block
 
 _VALIDATION_SHARE = 0.2
@@ -89,7 +89,7 @@ def _holdout(log: Log, divide: Callable[..., tuple], *blocks: Block) -> Holdout:
 
     both = log.users.map(step, *blocks)
     counts = zip(("users", "pairs", "repeats"), np.sum(both.reports, axis=0).tolist(), strict=True)
-    events, truth = unzip(log.users, both)
+    events, truth = log.users.unzip(both)
     return Holdout(events, truth, dict(counts))
 
 

@@ -15,11 +15,10 @@ import pyarrow as pa
 from amble.config.recommend import RecommendSettings
 from amble.graph import Shard
 from amble.kernels.best import Best, best_products
-from amble.kernels.sparse import Sparse, offsets_of, stack
+from amble.kernels.sparse import Sparse, from_padded, stack
 from amble.recommenders.items.history import History
-from amble.recommenders.items.log import deal
 from amble.recommenders.items.nearby import Nearby, among, distinct, in_batches
-from amble.tasks import Block, concatenate
+from amble.tasks import Block, concatenate, deal
 
 # Labels are kept by their sum over this power of d_j. At ½, one-off items crowd out the rest.
 KEEPING_POWER = 0.4
@@ -71,12 +70,8 @@ def power(values: np.ndarray, exponent: float) -> np.ndarray:
 
 def as_labels(near: Nearby, best: Best, factors: np.ndarray) -> Sparse:
     """A kernel's result as rows of items, each sum times its column's factor."""
-    columns, sums = best
-    found = columns >= 0
-    columns = columns[found]
-    rows = Sparse(
-        offsets_of(found.sum(axis=1)), near.items(columns), sums[found] * factors[columns]
-    )
+    offsets, columns, sums = from_padded(*best)
+    rows = Sparse(offsets, near.items(columns), sums * factors[columns])
     return rows.where(rows.weights > 0)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from amble.kernels.sparse import Sparse, from_entries, offsets_of
 from amble.recommenders.items.labels import power
 from amble.recommenders.items.nearby import Nearby, among, in_batches
 from amble.tasks import Block, Worker
+from amble.tasks.worker import spans_of
 
 REASONS = 3
 
@@ -49,7 +49,7 @@ class Ranker:
     focus: float
 
     def in_groups(self, size: int) -> Iterator["Ranker"]:
-        for span in pairwise([*range(0, self.barred.height, size), self.barred.height]):
+        for span in spans_of(self.barred.height, size):
             yield replace(self, near=self.near.part(*span), barred=self.barred.slice(*span))
 
     def rank(self, k: int) -> Lists:

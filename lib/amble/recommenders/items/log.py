@@ -14,8 +14,7 @@ from amble.graph.numbering import Batch, announce, number, numbered
 from amble.kernels.draws import uniform
 from amble.kernels.sparse import Sparse
 from amble.recommenders.items.events import Events
-from amble.tasks import Block, Ref, Worker, concatenate
-from amble.tasks.blocks import split
+from amble.tasks import Block, Ref, Worker, concatenate, deal
 from amble.tasks.parquet import batches
 
 
@@ -91,19 +90,8 @@ def read_log(
     lists = [parcels for parcels, batch in zip(mail, sent, strict=True) if batch.role == _ITEMS]
     rows = [parcels for parcels, batch in zip(mail, sent, strict=True) if batch.role != _ITEMS]
     allowed = items.receive(lists, _mark) if lists else items.map(lambda s: np.ones(s.size, bool))
-    events, tests, excluded, served = unzip(users, users.receive(rows, _arrange))
+    events, tests, excluded, served = users.unzip(users.receive(rows, _arrange))
     return Log(users, items, events, tests, excluded, served, allowed)
-
-
-def deal(part: object, vertices: np.ndarray, cuts: Sequence[int]) -> list:
-    """A parcel of `part` for each shard, by the vertex that each row belongs to."""
-    return split(part, np.searchsorted(cuts, vertices, side="right") - 1, len(cuts) - 1)
-
-
-def unzip(operator: Operator, block: Block) -> list[Block]:
-    """A block for each member of a block of tuples."""
-    refs = operator.collect(lambda shard, part: [shard.worker.put(one) for one in part], block)
-    return [operator.block([(ref, None) for ref in parts]) for parts in zip(*refs, strict=True)]
 
 
 def _announce(

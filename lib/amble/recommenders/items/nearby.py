@@ -15,7 +15,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from amble.graph import identity
-from amble.kernels.best import take_rows
 from amble.kernels.sparse import Sparse, offsets_of, stack
 from amble.tasks import Block, Worker, concatenate
 
@@ -37,7 +36,7 @@ class Nearby:
         edges = edges.slice(span.start, span.stop)
         self.sources, places = distinct(edges.columns)
         self.edges = edges._replace(columns=places)
-        rows = stack([take_rows(*found) for found in _parts(worker, source, self.sources)])
+        rows = stack([part.take(at) for part, at in source.holding(worker, self.sources)])
         labels, places = distinct(
             rows.columns, lambda labels: identity.text_order(facts.take(worker, labels)["key"])
         )
@@ -76,7 +75,7 @@ def in_batches(worker: Worker, edges: Sparse, source: Block, facts: Block) -> It
     cuts = [0, edges.height]
     if len(source.parts) > 1:
         sources, places = distinct(edges.columns)
-        lengths = np.concatenate([part.lengths[at] for part, at in _parts(worker, source, sources)])
+        lengths = np.concatenate([part.lengths[at] for part, at in source.holding(worker, sources)])
         if lengths.sum() > BATCH_ENTRIES:
             before = offsets_of(lengths[places])[edges.offsets[:-1]]
             cuts = [*np.unique(before // BATCH_ENTRIES, return_index=True)[1], edges.height]
@@ -103,11 +102,3 @@ def distinct(
     values = coded.dictionary.to_numpy()
     order = order_of(values)
     return values[order], np.argsort(order).astype(np.int32)[coded.indices.to_numpy()]
-
-
-def _parts(worker: Worker, block: Block, rows: np.ndarray) -> Iterator[tuple[Sparse, np.ndarray]]:
-    """Each part that holds some of the rising `rows`, one at a time, and their places in it."""
-    groups = np.split(rows, np.searchsorted(rows, block.cuts[1:-1]))
-    for ref, first, group in zip(block.parts, block.cuts, groups, strict=False):
-        if len(group) or not first:
-            yield worker.get(ref), group - first

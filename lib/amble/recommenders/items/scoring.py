@@ -11,8 +11,7 @@ from amble.metrics.ranking import MEASURES, measures
 from amble.recommenders.items.coviews import coview_counts
 from amble.recommenders.items.history import History
 from amble.recommenders.items.lists import Choice, Lists, empty_lists, rankers, topped_up
-from amble.recommenders.items.log import deal
-from amble.tasks import Block, Worker, concatenate
+from amble.tasks import Block, Worker, concatenate, deal
 
 _AS_THEY_ARE = Choice(popularity_penalty=0.5, focus=1, rarity=0.5)
 
