@@ -50,8 +50,29 @@ def test_a_file_of_labels_colours_whole_graphs_by_their_text(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffMembers;\r\n\r\nID;Class\r\n0;a, b\r\n1;\r\n 2 ; c \r\n;\r\n",
+        '# exported\n0 "a, b"\n2  c\n',
+        'note,id,label\n"two\nlines",0,"a, b"\n,2,c',
+    ],
+)
+def test_labels_are_read_as_people_save_them(tmp_path, text):
+    publish(tmp_path, embeddings=embeddings(range(3), VECTORS[:3]))
+    (tmp_path / "labels.csv").write_text(text)
+    _, [drawn] = report(tmp_path, "--labels", tmp_path / "labels.csv")
+    colours = dict(zip(drawn["names"], drawn["colourings"][0][1], strict=True))
+    assert colours == {"0": "a, b", "1": None, "2": "c"}
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
-    [("a,b\n1,2\n", "header"), ("id,label\nnobody,2\n", "no id in"), ("", "cannot read")],
+    [
+        ("a,b,c\n1,2,3\n4,5,6\n", "no column for id"),
+        ("id,label\nnobody,2\n", "no id in"),
+        ("id,label\n1,a\n2,Smith, John\n", "more than 2 fields"),
+        ("", "no rows"),
+    ],
 )
 def test_a_bad_file_of_labels_is_explained(tmp_path, text, message):
     publish(tmp_path, embeddings=embeddings(range(90), VECTORS))

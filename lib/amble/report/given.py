@@ -1,15 +1,20 @@
-"""The file of `--labels`, read without Spark: Parquet, or CSV with a header."""
+"""The file of `--labels`, read without Spark: Parquet, or delimited text as for any input."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyarrow import csv
 
+from amble.config.inputs import Source
 from amble.embedding.published import names_of
 from amble.errors import InputError
+from amble.sources.head import File
 from amble.sources.kinds import KINDS
+from amble.sources.layout import find_layout
+
+_LINES_AT_ONCE = 1 << 16
 
 
 def given_labels(
@@ -19,26 +24,32 @@ def given_labels(
     if path is None:
         return
     try:
-        for batch in map(pa.table, _batches(path)):
-            found = KINDS["labels"].recognise(batch.column_names, {})
-            columns = {name: batch.column(place) for name, place in found.items()}
-            if "label" not in columns or not {"id", "graph"} & columns.keys():
-                raise InputError(f"{path} needs a header that names `label`, and `id` or `graph`")
+        file = File.at(str(path), {})
+        for batch in _parquet(file) if file.format() == "parquet" else _text(file):
+            columns = dict(zip(batch.column_names, batch.columns, strict=True))
             if whole_graphs == ("id" in columns):
                 return
             ids = columns.pop("graph" if whole_graphs else "id")
             yield names_of(ids, columns.get("type", columns.get("graph"))), columns["label"]
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"cannot read {path}: {error}") from None
+    except (InputError, OSError, pa.ArrowException) as error:
+        raise InputError(f"{path}: {error}") from None
 
 
-def _batches(path: Path) -> Iterator[pa.RecordBatch]:
-    if path.suffix == ".parquet":
-        return pq.ParquetFile(path).iter_batches()
-    delimiter = "\t" if ".tsv" in path.suffixes else ","
-    parsing = csv.ParseOptions(delimiter=delimiter, newlines_in_values=True)
-    names = csv.open_csv(path, parse_options=parsing).schema.names
-    as_text = csv.ConvertOptions(
-        column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
-    )
-    return csv.open_csv(path, parse_options=parsing, convert_options=as_text)
+def _parquet(file: File) -> Iterator[pa.Table]:
+    stored = pq.ParquetFile(file.place.path)
+    places = KINDS["labels"].match(stored.schema_arrow.names, {})
+    for batch in stored.iter_batches():
+        yield pa.table({column: batch[place] for column, place in places.items()})
+
+
+def _text(file: File) -> Iterator[pa.Table]:
+    layout, lines = find_layout(file.head(), Source(path=file.name), KINDS["labels"]), file.lines()
+    if layout is None:
+        raise InputError("there are no rows")
+    while block := list(islice(lines, None if layout.multiline else _LINES_AT_ONCE)):
+        rows = [row + [""] * (layout.width - len(row)) for row in layout.data("\n".join(block))]
+        if long := [row for row in rows if len(row) > layout.width]:
+            raise InputError(f"{', '.join(long[0])[:80]!r} has more than {layout.width} fields")
+        yield pa.table(
+            {c: pa.array([row[at] or None for row in rows], pa.string()) for c, at in layout.places}
+        )

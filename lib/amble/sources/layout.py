@@ -41,6 +41,14 @@ class Layout:
         """The sample's values at one position."""
         return [row[place] for row in self.sample if place < len(row)]
 
+    def data(self, text: str) -> Rows:
+        """The rows of data in some of the file's text, for readers that have no Spark."""
+        return [
+            self.dialect.split(row)
+            for row in self.dialect.rows(text)
+            if row not in self.preamble and not (self.comments and re.match(COMMENT, row))
+        ]
+
 
 def find_layout(head: str, source: Source, kind: Kind) -> Layout | None:
     """The layout of the file that starts with `head`, or None if it has no rows."""
