@@ -13,7 +13,7 @@ from amble.config import Settings
 from amble.embedding import skipgram
 from amble.embedding.embedder import Earlier, Embedding, embed
 from amble.embedding.inference import CORRECTION, infer
-from amble.embedding.methods import deepwalk
+from amble.embedding.methods.on_walks import deepwalk
 from amble.embedding.space import Stored
 from amble.graph import Operator
 from amble.walks import random_walks

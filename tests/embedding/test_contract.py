@@ -3,13 +3,12 @@
 import json
 import tracemalloc
 from itertools import combinations
-from typing import get_args
 
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
-from amble.config.embedding import Method
+from amble.config.embedding import METHODS
 from amble.embedding.method import method
 from tests.fitting import by_id, fitted, settings_of
 from tests.graphs import communities, ids_of, operator_of, whole
@@ -18,7 +17,7 @@ EXTRAS = {
     "node2vec": {"walks": {"p": 0.5, "q": 2}},
     "sdne": {"sdne": {"hidden": [32], "epochs": 30, "learning_rate": 0.01}},
 }
-VARIANTS = {name: {"name": name, **EXTRAS.get(name, {})} for name in get_args(Method)} | {
+VARIANTS = {name: {"name": name, **EXTRAS.get(name, {})} for name in METHODS} | {
     "gensim": {"name": "deepwalk", "trainer": "gensim"}
 }
 SPREAD = [

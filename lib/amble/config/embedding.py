@@ -1,16 +1,29 @@
 """How vertices become vectors."""
 
-from typing import Literal
+import pkgutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
 from amble.config.sdne import SdneSettings
 from amble.config.section import Section
 
-Method = Literal[
-    "deepwalk", "node2vec", "dp-walker", "laplacian", "dp-spectral", "svd", "prone", "sdne", "auto"
-]
-WALKING_METHODS = ("deepwalk", "node2vec", "dp-walker", "auto")
+_METHODS = Path(__file__).parents[1] / "embedding" / "methods"
+
+
+def _named_in(folder: Path) -> tuple[str, ...]:
+    """A method is a module. They are listed and not imported, as a DAG has to parse quickly."""
+    modules = pkgutil.iter_modules([str(folder)])
+    return tuple(module.name.replace("_", "-") for module in modules if not module.ispkg)
+
+
+WALKING_METHODS = _named_in(_METHODS / "on_walks")
+METHODS = tuple(sorted(WALKING_METHODS + _named_in(_METHODS)))
+if TYPE_CHECKING:
+    Method = str
+else:
+    Method = Literal[METHODS]
 
 
 class InferSettings(Section):

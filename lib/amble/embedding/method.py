@@ -1,6 +1,7 @@
 """What an embedding method is given and gives back.
 
 A method is one module in `amble.embedding.methods`, named like its setting with `_` for `-`.
+One that needs walks goes in `on_walks` there.
 """
 
 import importlib
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, cast
 
 from amble.config import Settings
+from amble.config.embedding import WALKING_METHODS
 from amble.graph import Operator, Size
 from amble.tasks import Block
 from amble.walks import Corpus
@@ -54,5 +56,5 @@ class Method(Protocol):
 
 
 def method(name: str) -> Method:
-    module = importlib.import_module(f"amble.embedding.methods.{name.replace('-', '_')}")
-    return cast(Method, module)
+    package = "amble.embedding.methods" + ".on_walks" * (name in WALKING_METHODS)
+    return cast(Method, importlib.import_module(f"{package}.{name.replace('-', '_')}"))

@@ -10,7 +10,7 @@ from amble.tasks import Cluster
 def run(run: Run, cluster: Cluster) -> Outcome:
     """The run's own figures have plain names. The others end in their method, or `baseline`."""
     own, graph = run.config.embedding.method, run.product("graph")
-    methods, vectors = [own, *run.config.evaluate.methods], {str(own): run.product("embed")}
+    methods, vectors = [own, *run.config.evaluate.methods], {own: run.product("embed")}
     done = Evaluation(cluster, graph, run.config, methods, vectors).run(
         snapshots(run).get("labels")
     )

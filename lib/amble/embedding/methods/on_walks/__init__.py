@@ -1,0 +1,1 @@
+"""The methods that learn from walks, which they get as `Training.corpus`."""
