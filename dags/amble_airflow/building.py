@@ -11,7 +11,8 @@ from airflow.sdk.exceptions import AirflowFailException
 from amble.config import Config, load, stages
 from amble.config.airflow import AirflowSettings
 from amble.config.section import unknown_key
-from amble.errors import InputError, redact
+from amble.errors import InputError
+from amble.redaction import redact
 from amble_airflow.submitting import SubmitJob
 from amble_airflow.waiting import WaitForInput, WaitForTurn
 

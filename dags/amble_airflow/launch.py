@@ -22,7 +22,7 @@ class Launch(NamedTuple):
     @classmethod
     def of(cls, request: Request, job: str) -> Self:
         """The properties go as `--conf`: a properties file would hide `spark-defaults.conf`."""
-        from amble.pipeline import session
+        from amble.pipeline.properties import QUIET, jars, local
 
         config, given = request.config, request.spark_properties(job)
         master = given.pop("spark.master", config.spark.master)
@@ -39,7 +39,7 @@ class Launch(NamedTuple):
         if mode == "client":
             properties["spark.pyspark.driver.python"] = sys.executable
         if master.startswith("local"):
-            properties |= session.QUIET | session.local(small=True)
+            properties |= QUIET | local(small=True)
             properties["spark.pyspark.python"] = sys.executable
         # The job reads `spark.conf` itself, so its secrets can stay off the command line.
         properties |= {
@@ -48,7 +48,7 @@ class Launch(NamedTuple):
             if not (value == config.spark.conf.get(key) and is_secret(value, key))
         }
         launch = cls(name or CONNECTION, mode, properties)
-        for key, jar in session.jars(config).items():
+        for key, jar in jars(config).items():
             launch.append(key, jar)
         return launch
 

@@ -14,7 +14,8 @@ from airflow.sdk.log import mask_secret
 
 from amble.config import Config, load
 from amble.config.spark import as_text
-from amble.errors import InputError, redact, redact_values
+from amble.errors import InputError
+from amble.redaction import redact, redact_values
 from amble_airflow.dates import run_date
 
 # The Assets stand for the file's own output, and Spark's settings can start any program.

@@ -12,7 +12,8 @@ from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
 from amble.config import stages
-from amble.errors import CheckError, InputError, redact
+from amble.errors import CheckError, InputError
+from amble.redaction import redact
 from amble_airflow.launch import Launch
 from amble_airflow.request import Request, final_if_mistaken
 

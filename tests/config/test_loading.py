@@ -1,7 +1,8 @@
 import pytest
 
 from amble.config import load, stages
-from amble.errors import InputError, redact, redact_values
+from amble.errors import InputError
+from amble.redaction import redact, redact_values
 
 BASE = {"input": {"edges": "edges.csv"}, "output": "out"}
 

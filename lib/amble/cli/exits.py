@@ -8,7 +8,8 @@ import traceback
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from amble.errors import AmbleError, redact
+from amble.errors import AmbleError
+from amble.redaction import redact
 
 log = logging.getLogger("amble")
 _INTERRUPTED = 130  # What typer makes of Ctrl-C.

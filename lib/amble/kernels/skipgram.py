@@ -1,64 +1,16 @@
-"""Skip-gram with negative sampling (Mikolov et al. 2013), one cell of pairs at a time.
-
-A pair is one int64: its input vertex in the high half and its output vertex in the low.
-"""
+"""Skip-gram with negative sampling (Mikolov et al. 2013), on one cell of `windows`' pairs."""
 
 import numpy as np
 
 from amble.kernels import inlined, kernel
 from amble.kernels.draws import below, mix
 from amble.kernels.lanes import WIDTH, add, fma, fold, load, prefetch, spread, store
-from amble.kernels.sparse import offsets_of
 
 NEGATIVES = 5  # `_score` and `_update` are unrolled for this many, to keep them in registers.
 BATCH = 10  # Pairs that share their negatives, and are scored before any of them is trained.
 _SLOT = 8  # The room for a pair's scores: its own, then one per negative.
 _SATURATED = np.float32(12)  # Past this score no step is taken, so vectors cannot run away.
 _LOW = 0xFFFFFFFF
-
-
-def pair_up(
-    paths: np.ndarray, window: int, stream: np.uint64, bucket_size: int, cells: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The walks' pairs, grouped by `cells[input's bucket, output's bucket]`, and cells' offsets.
-
-    Each vertex reaches a random distance up to `window`, so near pairs count for more.
-    """
-    sizes = np.zeros(cells.size, np.uint64)
-    _deal(paths, window, stream, bucket_size, cells, sizes, np.empty(0, np.int64))
-    offsets = offsets_of(sizes.astype(np.int64))
-    pairs = np.empty(offsets[-1], np.int64)  # NumPy asks for huge pages, and numba does not.
-    _deal(paths, window, stream, bucket_size, cells, offsets[:-1].astype(np.uint64), pairs)
-    return offsets, pairs
-
-
-@kernel
-def _deal(
-    paths: np.ndarray,
-    window: int,
-    stream: np.uint64,
-    bucket_size: int,
-    cells: np.ndarray,
-    cursors: np.ndarray,
-    pairs: np.ndarray,
-) -> None:
-    """Advance a cursor for each pair, and write the pair there unless `pairs` is empty."""
-    buckets = np.empty(paths.shape[1], np.uint32)
-    for walk in range(len(paths)):
-        key, length = mix(stream, paths[walk, 0]), 0
-        while length < paths.shape[1] and paths[walk, length] >= 0:
-            buckets[length] = np.uint32(paths[walk, length]) // np.uint32(bucket_size)
-            length += 1
-        for centre in range(length):
-            reach = 1 + below(mix(key, centre), window)
-            first, last = max(0, centre - reach), min(length - 1, centre + reach)
-            high, bucket = np.int64(paths[walk, centre]) << 32, buckets[centre]
-            for place in range(first, last):
-                other = np.uint64(place + (place >= centre))
-                cell = cells[bucket, buckets[other]]
-                if len(pairs):
-                    pairs[cursors[cell]] = high | paths[walk, other]
-                cursors[cell] += np.uint64(1)
 
 
 @kernel

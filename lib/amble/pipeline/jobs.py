@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from amble.errors import InputError, redact
+from amble.errors import InputError
 from amble.pipeline.foresight import refuse_early
 from amble.pipeline.publishing import publish
 from amble.pipeline.run import Run
 from amble.pipeline.running import whole
+from amble.redaction import redact
 
 
 def job(current: Run, name: str, attempt: str | None) -> None:

@@ -9,9 +9,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from amble.errors import CheckError, InputError, redact_values
+from amble.errors import CheckError, InputError
 from amble.pipeline import checks, swapping
 from amble.pipeline.run import Record, Run
+from amble.redaction import redact_values
 from amble.storage.output import Manifest
 from amble.tables import FORMAT_VERSION
 from amble.tasks import Parquet, Worker

@@ -16,7 +16,7 @@ from amble.pipeline.publishing import publish
 from amble.pipeline.run import Run
 from amble.storage import Folder
 from amble.storage.output import Manifest
-from amble.tasks.cluster import warming_up
+from amble.tasks.processes import warming_up
 
 _SMALL_BYTES = 3 << 20
 

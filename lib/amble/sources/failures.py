@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException, PySparkException
 
-from amble.errors import AmbleError, InputError, redact
+from amble.errors import AmbleError, InputError
+from amble.redaction import redact
 
 # What a retry may cure. Any other failure to read is put down to the input or its settings.
 _PASSING = re.compile(

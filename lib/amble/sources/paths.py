@@ -9,7 +9,8 @@ from typing import Any
 from pyarrow import fs
 
 from amble.config.inputs import Source
-from amble.errors import InputError, MissingInputError, redact
+from amble.errors import InputError, MissingInputError
+from amble.redaction import redact
 from amble.storage.folder import Folder
 
 FILE_FORMATS = (None, "csv", "tsv", "json", "jsonl", "mtx", "adjlist", "parquet", "orc")

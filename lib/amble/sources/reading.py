@@ -12,7 +12,8 @@ from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 
 from amble.config.inputs import Source
-from amble.errors import InputError, redact
+from amble.errors import InputError
+from amble.redaction import redact
 from amble.sources.delimited import read_delimited
 from amble.sources.failures import about
 from amble.sources.graph_text import read_adjacency, read_matrix

@@ -1,21 +1,14 @@
 """The driver's side of the tasks: Spark schedules and retries them."""
 
-import contextlib
-import gc
-import sys
-import zipimport
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import pyarrow as pa
 from py4j.protocol import Py4JJavaError
 
 from amble.errors import AmbleError
-from amble.kernels.draws import hash_texts
+from amble.tasks.processes import shorten_next_start
 from amble.tasks.progress import Relay
 from amble.tasks.resources import Resources
 from amble.tasks.worker import Item, Result, Worker
@@ -63,35 +56,10 @@ class Cluster(Worker):
             )[0]
 
 
-@contextlib.contextmanager
-def warming_up(spark: "SparkSession") -> Iterator[None]:
-    """Have Spark start its Python workers meanwhile, each of which takes a second to load."""
-    context = spark.sparkContext
-    slots = context.defaultParallelism
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(context.parallelize(range(slots), slots).map(_load).collect)
-        yield
-
-
-def _load(_: int) -> None:
-    hash_texts(np.zeros(1, np.int64), np.zeros(0, np.uint8))  # numba's first call is its slowest.
-    pa.array([0])  # pyarrow imports pandas here.
-    _shorten_next_start()
-
-
 def _attempt(work: Callable[[Worker, Any], Any], worker: Worker, item: Any) -> Any:
     try:
         return work(worker, item)
     except AmbleError as error:
         return error  # A retry would not help, and Spark would bury the message in a trace.
     finally:
-        _shorten_next_start()
-
-
-def _shorten_next_start() -> None:
-    """Between tasks, Spark's Python worker re-reads every zip importer and collects garbage."""
-    for path, importer in list(sys.path_importer_cache.items()):
-        if isinstance(importer, zipimport.zipimporter):
-            del sys.path_importer_cache[path]
-    gc.collect()
-    gc.freeze()
+        shorten_next_start()

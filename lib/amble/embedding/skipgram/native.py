@@ -16,6 +16,7 @@ from amble.graph import Operator
 from amble.kernels import skipgram
 from amble.kernels.draws import mix
 from amble.kernels.lanes import WIDTH
+from amble.kernels.windows import pair_up
 from amble.tasks import Block, Ref, Worker
 
 
@@ -110,7 +111,7 @@ def _load(worker: Worker, task: int, lesson: Lesson, grid: _Grid) -> list[Ref]:
 def _pair_up(worker: Worker, part: int, lesson: Lesson, grid: _Grid, sweep: int) -> list[Ref]:
     """A parcel of (offsets, pairs) for each task and outer round."""
     paths, window = lesson.paths(worker, sweep, part), lesson.settings.embedding.window
-    offsets, pairs = skipgram.pair_up(paths, window, lesson.stream(sweep), grid.size, grid.cells)
+    offsets, pairs = pair_up(paths, window, lesson.stream(sweep), grid.size, grid.cells)
     cells = grid.inner**2
     bounds = (offsets[first : first + cells + 1] for first in range(0, len(offsets) - 1, cells))
     return worker.put_all([(own - own[0], pairs[own[0] : own[-1]]) for own in bounds])

@@ -1,0 +1,90 @@
+"""Start a JVM, and keep its log off the terminal."""
+
+import contextlib
+import logging
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+import psutil
+from pyspark import SparkConf, SparkContext
+from pyspark.sql import SparkSession
+
+from amble.config import Config
+from amble.errors import AmbleError, InputError
+from amble.pipeline.properties import QUIET, jars, local
+from amble.redaction import redact
+
+log = logging.getLogger(__name__)
+
+
+def start(config: Config, small: bool, log_file: IO[str]) -> SparkSession:
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which("java", path=str(Path(home, "bin")) if home else None):
+        raise InputError("amble needs Java 17 or 21: install one, such as openjdk-17-jre-headless")
+    conf = {"spark.master": config.spark.master, "spark.app.name": "amble", **QUIET}
+    if config.spark.master.startswith("local"):
+        conf |= local(small)
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    conf |= config.spark.properties
+    for key, jar in jars(config).items():
+        conf[key] = ",".join(filter(None, [conf.get(key), jar]))
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    with _streams_to(log_file), _no_orphans():
+        SparkContext.getOrCreate(SparkConf().setAll(list(conf.items())))
+    if threading.current_thread() is threading.main_thread():
+        # pyspark's handler calls the JVM, and so fails if it interrupts another call to it.
+        signal.signal(signal.SIGINT, on_interrupt)
+    return SparkSession.builder.getOrCreate()
+
+
+@contextlib.contextmanager
+def _no_orphans() -> Iterator[None]:
+    """A running JVM exits with its Python, but one that is interrupted as it starts would stay."""
+    before = set(psutil.Process().children())
+    try:
+        yield
+    except KeyboardInterrupt:
+        for launched in set(psutil.Process().children()) - before:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                launched.kill()
+        raise
+
+
+@contextlib.contextmanager
+def _streams_to(file: IO[str]) -> Iterator[None]:
+    """A JVM that starts meanwhile writes to `file` for as long as it lives."""
+    saved = {stream: os.dup(stream) for stream in (1, 2)}
+    try:
+        for stream in saved:
+            os.dup2(file.fileno(), stream)
+        yield
+    finally:
+        for stream, copy in saved.items():
+            os.dup2(copy, stream)
+            os.close(copy)
+
+
+@contextlib.contextmanager
+def spark_log() -> Iterator[IO[str]]:
+    """Spark's log, which is kept only after a failure that amble cannot explain."""
+    with tempfile.TemporaryFile("a+", errors="replace") as file:
+        try:
+            yield file
+        except AmbleError:
+            raise
+        except Exception:
+            file.seek(0)
+            with tempfile.NamedTemporaryFile(
+                "w", prefix="amble-", suffix=".log", delete=False
+            ) as kept:
+                kept.writelines(map(redact, file))
+            log.error("Spark's log is in %s", kept.name)
+            raise
