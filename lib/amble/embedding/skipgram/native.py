@@ -54,11 +54,9 @@ class _Grid:
 
 
 def bucket_count(vertices: int) -> int:
-    """P. Negatives come from one bucket, so a bucket has to be a fair sample of the graph."""
-    for least, buckets in ((1 << 25, 64), (1 << 22, 32), (1 << 13, 16), (1 << 11, 8), (1 << 9, 2)):
-        if vertices >= least:
-            return buckets
-    return 1
+    """P. Negatives come from one bucket, and under 512 vertices are no fair sample of a graph."""
+    most = 64 if vertices >= 1 << 25 else 32 if vertices >= 1 << 22 else 16
+    return min(most, 1 << max(1, vertices // 512).bit_length() - 1)
 
 
 def train(operator: Operator, lesson: Lesson) -> Block:
