@@ -1,4 +1,4 @@
-"""Friends, neighbours and clusters on public data: `python -m tests.benchmarks.friends [part ...]`.
+"""Friends, neighbours and clusters on public data.
 
 `friends`, `neighbors` and `clusters` score the algorithms, without Spark. `command` times
 `amble friends`, from the input file to the published table.

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ REPOSITORY = Path(__file__).parents[2]
 DATA = Path(os.environ.get("AMBLE_BENCH_DATA", REPOSITORY.parent / "shared" / "data"))
 AMBLE = Path(sys.executable).with_name("amble")
 PEERS = REPOSITORY / ".venv-peers" / "bin" / "python"
+CORES = len(os.sched_getaffinity(0))
 REPEATS = int(os.environ.get("AMBLE_BENCH_REPEATS", "3"))
 
 
@@ -39,6 +40,12 @@ def path(graph, table="edges"):
 
 def load(graph, table="edges"):
     return pd.read_csv(path(graph, table))
+
+
+def forty_labels():
+    """The members of com-DBLP's largest communities."""
+    truth = load("com-dblp", "labels")
+    return truth[truth.label.isin(truth.label.value_counts().index[:40])]
 
 
 @contextlib.contextmanager
@@ -90,6 +97,27 @@ def peer(*words):
 def median(trial):
     """The result of the middle one of `REPEATS` trials, each of which begins with its seconds."""
     return sorted((trial() for _ in range(REPEATS)), key=lambda result: result[0])[REPEATS // 2]
+
+
+def race(work, runners, score=None):
+    """Give the runners `REPEATS` turns each, and print their medians as ratios to the first's.
+
+    `runner(turn)` returns seconds or a `Measured`, and a result. Its quality is the mean `score`.
+    """
+    times, peaks, scores = (defaultdict(list) for _ in range(3))
+    for turn in range(REPEATS):
+        for name, runner in runners.items():
+            taken, result = runner(turn)
+            times[name].append(getattr(taken, "seconds", taken))
+            peaks[name].append(getattr(taken, "peak_bytes", 0))
+            scores[name] += [score(result)] if score else []
+            del result  # The next runner gets the memory.
+    print(f"\n| {work} | Seconds | Least to most | Ratio | Quality | GB |\n{'|---' * 6}|")
+    first = np.median(next(iter(times.values())))
+    for name, taken in times.items():
+        middle, span = np.median(taken), f"{min(taken):.3g} to {max(taken):.3g}"
+        quality = np.mean(scores[name]) if score else ""
+        report(name, middle, span, middle / first, quality, max(peaks[name]) / 1e9 or "")
 
 
 def run_parts(*parts):

@@ -1,7 +1,6 @@
 """Adsorption's accuracy, memory and speed."""
 
-import json
-import os
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,11 +8,22 @@ import pandas as pd
 from amble.adsorption import label
 from amble.config import Settings
 from tests.benchmarks import harness
-from tests.benchmarks.harness import amble, load, median, peer, report, scratch, timed
+from tests.benchmarks.harness import (
+    CORES,
+    amble,
+    forty_labels,
+    load,
+    peer,
+    race,
+    report,
+    scratch,
+    timed,
+)
 from tests.graphs import ids_of, operator_of, read, rows, whole
 from tests.runs import table
 
 DRAWS = 5
+CLASSIFIERS = ("Diffusion", "PageRank")
 # Vertices, classes, mean degree, share of edges that ignore class, skew of class sizes, and hubs.
 GENERATED = {
     "sparse": (5000, 6, 3, 0.15, 0, False),
@@ -38,11 +48,12 @@ def accuracy():
             files = [
                 _problem(folder / f"{draw}.npz", operator, seeds[draw]) for draw in range(DRAWS)
             ]
-            peer("scikit_network", *files)
+            for classifier in CLASSIFIERS:
+                peer("scikit_network", classifier, *files)
             scores = []
             for given, file in zip(seeds, files, strict=True):
                 found = {"amble": _best(operator, _label(folder, operator, given))}
-                found |= np.load(file.with_name(f"{file.stem}-answers.npz"))
+                found |= {who: np.load(f"{file}.{who}.npy") for who in CLASSIFIERS}
                 hidden = (classes >= 0) & (given < 0)
                 scores.append(
                     {who: (labels == classes)[hidden].mean() for who, labels in found.items()}
@@ -69,24 +80,21 @@ def communities():
 def speed():
     """From a built graph and seeds to labels. The comparison with joins is in `scale`."""
     with scratch() as folder:
-        operator = operator_of(folder, dict(load("com-dblp")), threads=len(os.sched_getaffinity(0)))
+        operator = operator_of(folder, dict(load("com-dblp")), threads=CORES)
         classes = _classes(operator, forty_labels())
         given = _tenth(classes, 0)
-        hidden = (classes >= 0) & (given < 0)
-        _label(folder, operator, given, rounds=1)
-        seconds, result = median(lambda: timed(lambda: _label(folder, operator, given)))
-        right = (_best(operator, result) == classes)[hidden].mean()
-        report(f"amble, {result.facts['rounds']} rounds", seconds, "s; accuracy", right)
-        timings = json.loads(
-            peer("scikit_network", _problem(folder / "0.npz", operator, given)).output
-        )
-        for name, labels in np.load(folder / "0-answers.npz").items():
-            report(name, timings[name], "s; accuracy", (labels == classes)[hidden].mean())
+        hidden, file = (classes >= 0) & (given < 0), _problem(folder / "0.npz", operator, given)
+        report("amble's rounds", _label(folder, operator, given).facts["rounds"])
 
+        def ours(_):
+            seconds, result = timed(lambda: _label(folder, operator, given))
+            return seconds, _best(operator, result)
 
-def forty_labels():
-    truth = load("com-dblp", "labels")
-    return truth[truth.label.isin(truth.label.value_counts().index[:40])]
+        def theirs(name, _):
+            return float(peer("scikit_network", name, file).output), np.load(f"{file}.{name}.npy")
+
+        runners = {"amble": ours} | {name: partial(theirs, name) for name in CLASSIFIERS}
+        race("com-dblp, 40 labels", runners, lambda labels: (labels == classes)[hidden].mean())
 
 
 def _planted(vertices, count, degree, noise, skew, hubs):
@@ -123,10 +131,10 @@ def _problem(path, operator, seeds):
     return path
 
 
-def _label(folder, operator, given, **options):
+def _label(folder, operator, given):
     ids = np.array(ids_of(operator))[given >= 0]
     seeds = rows(folder, id=ids, label=given[given >= 0], weight=np.ones(len(ids)))
-    return label(operator, seeds, Settings.parse({"adsorption": options}))
+    return label(operator, seeds, Settings())
 
 
 def _best(operator, result):

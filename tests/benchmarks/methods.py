@@ -1,11 +1,10 @@
-"""The embedding methods on public graphs: `python -m tests.benchmarks.methods [part] [graph ...]`.
+"""The embedding methods on public graphs.
 
 Graphs are undirected and unweighted, and settings are the defaults unless a row says otherwise.
 The methods run in this process, with the code of the `replicated` plan and no Spark.
 """
 
-import os
-import sys
+import tempfile
 import time
 
 import networkx as nx
@@ -23,10 +22,11 @@ from amble.evaluation import links
 from amble.evaluation.reconstruction import reconstruction
 from amble.graph import Operator
 from amble.tasks.parquet import to_matrix
-from tests.benchmarks.harness import REPEATS, load, micro_f1, report, scratch, timed
+from tests.benchmarks.harness import CORES, REPEATS, load, micro_f1, report, run_parts, timed
 from tests.fitting import fitted, settings_of, vectors_of
 from tests.graphs import communities, ids_of, operator_of, read, whole
 
+FOLDER = tempfile.TemporaryDirectory(prefix="amble-bench-")
 LABELLED = ("blogcatalog", "cora", "ppi", "wiki")
 PENALTIES = {
     "laplacian": [0],
@@ -36,11 +36,11 @@ PENALTIES = {
 }
 
 
-def graph(folder, edges):
+def graph(edges):
     if isinstance(edges, str):
         edges = synthetic() if edges == "synthetic" else load(edges)
     columns = {name: edges[name].to_numpy() for name in ("graph", "src", "dst") if name in edges}
-    return operator_of(folder, columns, threads=len(os.sched_getaffinity(0)), weighted=False)
+    return operator_of(FOLDER.name, columns, threads=CORES, weighted=False)
 
 
 def synthetic():
@@ -48,25 +48,26 @@ def synthetic():
     return nx.to_pandas_edgelist(nx.barabasi_albert_graph(10_000, 40, seed=0), "src", "dst")
 
 
-def classification(folder, names=LABELLED, methods=("auto", "deepwalk", "prone", "svd")):
+def classification(names=LABELLED, methods=("auto", "deepwalk", "prone", "svd"), **options):
     report("graph", "method", "Micro-F1")
     for name in names:
-        operator, labels = graph(folder, name), load(name, "labels")
+        operator, labels = graph(name), load(name, "labels")
         for method in methods:
-            report(name, method, micro_f1(ids_of(operator), vectors_of(operator, method), labels))
+            report(name, method, _mean_score(operator, labels, method, **options))
 
 
-def with_gensim(folder, names=LABELLED[1:]):
-    """DeepWalk by gensim. `embedding training` has BlogCatalog's."""
-    for name in names:
-        operator = graph(folder, name)
-        vectors = whole(
-            operator, fitted(operator, settings_of("deepwalk", trainer="gensim")).vectors
-        )
-        report(name, "gensim", micro_f1(ids_of(operator), vectors, load(name, "labels")))
+def with_gensim():
+    """DeepWalk by gensim. `speed.training` has BlogCatalog's."""
+    classification(LABELLED[1:], ["deepwalk"], trainer="gensim")
 
 
-def others(folder):
+def _mean_score(operator, labels, method, **options):
+    """Over several seeds, which differ by as much as some methods do."""
+    runs = (vectors_of(operator, method, seed=seed, **options) for seed in range(REPEATS))
+    return np.mean([micro_f1(ids_of(operator), vectors, labels) for vectors in runs])
+
+
+def others():
     """`auto` on graphs that are unlike the four above, or much sparser."""
     groups, dblp = load("com-dblp", "labels"), load("com-dblp")
     sizes = groups["label"].value_counts().sort_index()
@@ -81,30 +82,30 @@ def others(folder):
     }
     report("graph", "method", "Micro-F1")
     for name, (edges, labels) in graphs.items():
-        operator = graph(folder, edges)
+        operator = graph(edges)
         for method in ("auto", "deepwalk", "prone"):
-            report(name, method, micro_f1(ids_of(operator), vectors_of(operator, method), labels))
+            report(name, method, _mean_score(operator, labels, method))
 
 
-def degrees(folder, names=("facebook", "grqc", "synthetic"), methods=tuple(PENALTIES)):
+def degrees(names=("facebook", "grqc", "synthetic"), methods=tuple(PENALTIES)):
     """Feng et al.'s protocol: 200 dimensions, 10 walks of 40, and a sweep of β. The window is 5."""
     figures = ("pearson", "spearman", "kendall", "edge_precision", "epsilon", "map")
     protocol = {"walks": {"length": 40}, "dimensions": 200, "window": 5}
     runs = [(method, beta) for method in methods for beta in PENALTIES[method]]
     report("graph", "method", "β", *figures)
     for name in names:
-        operator = graph(folder, name)
+        operator = graph(name)
         for method, beta in runs:
             settings = settings_of(method, degree_penalty=beta, **protocol)
             scores = reconstruction(operator, fitted(operator, settings).vectors, settings).scores
             report(name, method, beta or "", *(scores.get(figure, "") for figure in figures))
 
 
-def link_prediction(folder, names=("facebook",)):
+def link_prediction(names=("facebook",)):
     """Half of the edges hidden, as in node2vec's paper."""
     report("graph", "method", "AUC")
     for name in names:
-        operator = graph(folder, name)
+        operator = graph(name)
         worker = operator.worker
         split = links.split(operator, Settings.parse({"evaluate": {"hidden_share": 0.5}}))
         for method, walks in (("node2vec", {"p": 1, "q": 0.5}), ("auto", {}), ("prone", {})):
@@ -113,17 +114,17 @@ def link_prediction(folder, names=("facebook",)):
         report(name, "product of degrees", links.baseline_scores(worker, split, 0)["auc"])
 
 
-def sdne(folder):
-    operator, settings = graph(folder, "grqc"), settings_of("sdne")
+def sdne():
+    operator, settings = graph("grqc"), settings_of("sdne")
     scores = reconstruction(operator, fitted(operator, settings).vectors, settings).scores
     report("grqc", "sdne", "MAP", scores["map"])
-    classification(folder, ["wiki"], ["sdne"])
+    classification(["wiki"], ["sdne"])
 
 
-def whole_graphs(folder):
+def whole_graphs():
     """Ten-fold accuracy on IMDB-BINARY, with scikit-learn's default settings."""
     edges, labels = load("imdb-binary"), load("imdb-binary", "labels").sort_values("graph")["label"]
-    operator = graph(folder, edges)
+    operator = graph(edges)
     pooled = read(operator, graph_embeddings(operator, 128)).sort_by("graph_id")
     counts = edges.melt("graph", ["src", "dst"]).value_counts(["graph", "value"]).groupby("graph")
     sizes = np.log1p(counts.agg(["size", "sum", "mean", "std", "min", "max"]))
@@ -139,13 +140,13 @@ def whole_graphs(folder):
         report(name, *(cross_val_score(m, features, labels, cv=folds).mean() for m in models))
 
 
-def cost(folder, names=("blogcatalog",)):
+def cost(names=("blogcatalog",)):
     """From the built graph to vectors, walks included: the least of a few runs."""
     report("graph", "method", "wall seconds", "CPU seconds")
     for name in names:
-        operator = graph(folder, name)
+        operator = graph(name)
         for method in ("deepwalk", "auto", "prone", "svd", "laplacian", "dp-spectral"):
-            vectors_of(operator_of(folder, "a-b b-c"), method)  # Loads the compiled kernels.
+            vectors_of(operator_of(FOLDER.name, "a-b b-c"), method)  # Loads the compiled kernels.
             report(name, method, *min(_seconds(operator, method) for _ in range(REPEATS)))
 
 
@@ -155,10 +156,7 @@ def _seconds(operator, method):
     return wall, time.process_time() - began
 
 
-PARTS = (classification, with_gensim, others, degrees, link_prediction, sdne, whole_graphs, cost)
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in PARTS}
-    for part in [parts[sys.argv[1]]] if sys.argv[1:] else PARTS:
-        with scratch() as folder:
-            part(folder, *[sys.argv[2:]] if sys.argv[2:] else [])
+    run_parts(
+        classification, with_gensim, others, degrees, link_prediction, sdne, whole_graphs, cost
+    )

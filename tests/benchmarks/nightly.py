@@ -159,7 +159,7 @@ def crashes():
 
 
 def _day(folder, edges, method="deepwalk", parent=None, seed=0):
-    operator = operator_of(folder, dict(edges), threads=len(os.sched_getaffinity(0)))
+    operator = operator_of(folder, dict(edges), threads=harness.CORES)
     settings = Settings.parse({"embedding": {"method": method}, "seed": seed})
     corpus = random_walks(operator.worker, operator.graph, settings, tasks=2)
     earlier = parent.as_parent() if parent else None

@@ -1,6 +1,5 @@
 """The one-machine peers. This runs in their own environment, and so imports nothing of amble."""
 
-import json
 import os
 import sys
 import time
@@ -25,7 +24,7 @@ def pecanpy(edges, out, count, length, bias, mode):
 
 
 def pecanpy_walks(edges, count, length, bias, mode):
-    """Steps a second into an array, and on into the lists that `simulate_walks` returns.
+    """The seconds to walk into an array, and on into the lists that `simulate_walks` returns.
 
     Compiling and any preparation are left out.
     """
@@ -41,7 +40,7 @@ def pecanpy_walks(edges, count, length, bias, mode):
             walks = graph._random_walks(len(some), steps, None, some, *rule, progress)
     arrays = time.perf_counter() - began
     lists = [graph._map_walk(walk) for walk in walks]
-    print(len(lists) * steps / arrays, len(lists) * steps / (time.perf_counter() - began))
+    print(arrays, time.perf_counter() - began, len(lists))
 
 
 def fastnode2vec(edges, out, count, length, bias):
@@ -54,20 +53,18 @@ def fastnode2vec(edges, out, count, length, bias):
     np.savez(out, ids=model.wv.index_to_key, vectors=model.wv.vectors)
 
 
-def scikit_network(*problems):
-    """For each file of a matrix and its seeds: each classifier's labels and seconds."""
+def scikit_network(name, *problems):
+    """For each file of a matrix and its seeds: a classifier's labels, and its seconds."""
     from scipy.sparse import csr_matrix
-    from sknetwork.classification import DiffusionClassifier, PageRankClassifier
+    from sknetwork import classification
 
     for path in problems:
-        problem, answers, seconds = np.load(path), {}, {}
+        problem, classifier = np.load(path), getattr(classification, f"{name}Classifier")()
         matrix = csr_matrix((problem["weights"], problem["columns"], problem["offsets"]))
-        for classifier in (DiffusionClassifier, PageRankClassifier):
-            began = time.perf_counter()
-            answers[classifier.__name__] = classifier().fit_predict(matrix, problem["seeds"])
-            seconds[classifier.__name__] = time.perf_counter() - began
-        np.savez(path.replace(".npz", "-answers.npz"), **answers)
-        print(json.dumps(seconds))
+        seeds, began = problem["seeds"], time.perf_counter()
+        labels = classifier.fit_predict(matrix, seeds)
+        print(time.perf_counter() - began)
+        np.save(f"{path}.{name}.npy", labels)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Recommendations on public data: `python -m tests.benchmarks.recommendations [part ...]`.
+"""Recommendations on public data.
 
 `gowalla`, `movielens` and `backtests` score the algorithm, without Spark. The other parts time
 whole commands, from the input file to the written lists, which pytrec_eval then scores.

@@ -21,7 +21,7 @@ from amble.tasks import Cluster, worker
 from amble.tasks.resources import Resources
 from amble.walks import random_walks
 from tests.benchmarks import harness, spark_peers
-from tests.benchmarks.harness import amble, load, report, scratch, timed
+from tests.benchmarks.harness import amble, load, race, report, scratch, timed
 from tests.graphs import operator_of
 from tests.runs import DAY_1
 from tests.services import object_store, standalone, submission, submit_and_kill
@@ -116,23 +116,25 @@ def joins():
         edges = spark_peers.both_ways(spark, harness.path("com-dblp"))
         lists = edges.groupBy("src").agg(F.collect_list("dst").alias("next")).cache()
         walk(3), spark_peers.join_walks(lists, 2, 3)
-        ours, theirs = (
-            timed(lambda: walk(40))[0],
-            timed(lambda: spark_peers.join_walks(lists, 2, 40))[0],
-        )
-        report("2 walks of 40", ours, "s; a join per step", theirs, theirs / ours)
+        runners = {
+            "amble": _timing(walk, 40),
+            "a join per step": _timing(spark_peers.join_walks, lists, 2, 40),
+        }
+        race("2 walks of 40", runners)
 
         operator = Operator(tasks, built.graph, 8)
         matrix = Matrix(operator, operator.map(lambda shard: shard.incoming.normalised()))
         block = matrix @ operator.map(lambda shard: shard.uniform(0, "labels", 40))
-        ours = timed(lambda: matrix @ (matrix @ (matrix @ block)))[0] / 3
         degrees = lists.select(F.col("src").alias("dst"), (1 / F.size("next")).alias("weight"))
         transitions = edges.join(degrees, "dst").repartition("src").localCheckpoint()
         labels = lists.select("src", F.explode(F.sequence(F.lit(1), F.lit(40))).alias("label"))
         labels = labels.withColumn("score", F.rand(0)).localCheckpoint()
         spark_peers.join_round(transitions, labels.where("label = 1"))
-        theirs = timed(lambda: spark_peers.join_round(transitions, labels))[0]
-        report("a round on 40 labels", ours, "s; join and group-by", theirs, theirs / ours)
+        runners = {
+            "amble, 8 shards": _timing(matrix.__matmul__, block),
+            "a join and group-by": _timing(spark_peers.join_round, transitions, labels),
+        }
+        race("a round on 40 labels", runners)
         _exchange(tasks, matrix, block)
 
 
@@ -185,10 +187,12 @@ def _exchange(tasks, matrix, block):
         sent = sent.flatMap(lambda _: [(at, np.ones(parcel, np.uint8)) for at in range(8)])
         return sent.partitionBy(8, int).map(lambda got: int(got[1].sum())).collect()
 
-    files, shuffle = (
-        harness.median(lambda way=way: timed(way))[0] for way in (through_files, through_shuffle)
-    )
-    report(f"exchanging that round's {size / 1e6:.0f} MB", files, "s; Spark's shuffle", shuffle)
+    runners = {"files": _timing(through_files), "Spark's shuffle": _timing(through_shuffle)}
+    race(f"exchanging that round's {size / 1e6:.0f} MB", runners)
+
+
+def _timing(work, *arguments):
+    return lambda _: timed(lambda: work(*arguments))
 
 
 def _stages(output):

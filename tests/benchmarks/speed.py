@@ -1,9 +1,10 @@
-"""Walks, skip-gram and the whole `amble embed` command, beside their peers."""
+"""amble's speed beside its peers', in turns on the same cores: the first table of the page."""
 
-import os
 import sys
 from dataclasses import replace
+from functools import partial
 
+import numba
 import numpy as np
 
 from amble.config import Settings
@@ -12,172 +13,181 @@ from amble.embedding.skipgram import fit
 from amble.kernels.walking import walk, walk_keys
 from amble.walks import chains, random_walks
 from tests.benchmarks import harness
-from tests.benchmarks.harness import amble, load, measure, median, peer, report, scratch, timed
+from tests.benchmarks.harness import CORES, amble, load, measure, peer, race, report, scratch, timed
 from tests.graphs import ids_of, operator_of, whole
 from tests.runs import table
 
-CORES = len(os.sched_getaffinity(0))
 WALKS = {"blogcatalog": (10, 80), "com-dblp": (1, 40), "cnr-2000": (1, 40)}
-METHODS = {"deepwalk": 1, "node2vec": 0.25}
-# PecanPy's fastest exact modes. On BlogCatalog, PreComp's table has 368 million entries.
-PECANPY = {("blogcatalog", "node2vec"): "SparseOTF", ("com-dblp", "node2vec"): "SparseOTF"}
+BIASES = {"deepwalk": 1, "node2vec": 0.25}
+# PecanPy's fastest exact modes, by `pecanpy_modes`.
+PECANPY = {"deepwalk": "FirstOrderUnweighted", "node2vec": "PreComp"}
+SPARK_PEERS = (sys.executable, "-m", "tests.benchmarks.spark_peers")
 
 
-def walks():
-    with scratch() as folder:
-        operator, edges = _operator(folder, "blogcatalog"), _headerless(folder, "blogcatalog")
-        starts = np.repeat(np.arange(operator.graph.size.vertices), 10)
-        hashes = whole(operator, operator.graph.vertices)["hash"].to_numpy()[starts]
-        for method, bias in METHODS.items():
-            settings = _settings("blogcatalog", method)
-            chain = chains.chain(0, whole(operator, chains.tables(operator, settings)), settings)
-
-            def some(start, stop, chain=chain):
-                keys = walk_keys(hashes[start:stop], np.arange(start, stop) % 10, 0)
-                walk(chain, starts[start:stop], keys, np.empty((stop - start, 80), np.int32))
-
-            some(0, 1)
-            seconds, _ = median(
-                lambda: timed(lambda: operator.worker.spans(some, len(starts), 4096))
-            )
-            ours = len(starts) * 79 / seconds
-            report(f"{method} walks, million steps a second", ours / 1e6)
-            for mode in dict.fromkeys(["SparseOTF", _mode("blogcatalog", method)]):
-                words = ("pecanpy_walks", edges, 1 if mode == "SparseOTF" else 10, 80, bias, mode)
-                arrays, lists = median(lambda w=words: list(map(float, peer(*w).output.split())))
-                report(
-                    f"PecanPy {mode}",
-                    arrays / 1e6,
-                    f"{ours / arrays:.1f} times; as lists",
-                    lists / 1e6,
-                )
-        values, places = (
-            np.arange(2 * 333_983, dtype=np.int32),
-            np.random.default_rng(0).integers(2 * 333_983, size=1 << 16),
-        )
-        seconds, _ = median(
-            lambda: timed(
-                lambda: operator.worker.parallel(lambda _: values.take(places).size, range(2000))
-            )
-        )
-        report(
-            "independent random reads of an array as large, million a second",
-            2000 * len(places) / seconds / 1e6,
-        )
+def commands():
+    """From the edge file to vectors, in a new process and a new folder."""
+    for graph in ("blogcatalog", "com-dblp"):
+        for method, bias in BIASES.items():
+            runners = {
+                "amble": partial(_amble, graph, method),
+                "PecanPy": partial(_peer, graph, "pecanpy", (bias, PECANPY[method])),
+                "fastnode2vec": partial(_peer, graph, "fastnode2vec", (bias,)),
+            }
+            if (graph, method) == ("blogcatalog", "deepwalk"):
+                runners["GraphFrames and MLlib"] = partial(_graphframes, graph)
+            race(f"{graph}, {method}", runners, partial(_score, graph))
 
 
-def training(graphs=("blogcatalog", "com-dblp")):
+def training():
     """Both trainers get the same walks and the same post-processing."""
-    for graph in graphs:
+    for graph in ("blogcatalog", "com-dblp"):
         with scratch() as folder:
             operator = _operator(folder, graph)
             corpus = random_walks(operator.worker, operator.graph, _settings(graph), tasks=CORES)
-            fit(operator, Training(_settings(graph, window=1, dimensions=16), corpus))
-            for trainer, threads in (("native", CORES), ("native", 1), ("gensim", CORES)):
-                operator.worker = replace(operator.worker, threads=threads)
-                lesson = Training(_settings(graph, trainer=trainer), corpus)
-                seconds, fitted = median(lambda o=operator, t=lesson: timed(lambda: fit(o, t)))
-                score = _score(graph, ids_of(operator), whole(operator, fitted.vectors))
-                report(graph, trainer, f"{threads} cores", seconds, "s; Micro-F1", score)
+            fit(operator, Training(_settings(graph, window=1), corpus))  # Loads the kernels.
+            train = partial(_train, operator, graph, corpus)
+            runners = {
+                "native": partial(train, "native", CORES),
+                "native, one core": partial(train, "native", 1),
+                "gensim": partial(train, "gensim", CORES),
+            }
+            race(f"{graph}, training", runners, partial(_score, graph))
 
 
-def command(graphs=("blogcatalog",)):
-    for graph in graphs:
-        for method, bias in METHODS.items():
-            _report_amble(graph, method)
-            report(graph, method, "PecanPy", *_peer(graph, "pecanpy", bias, _mode(graph, method)))
-            report(graph, method, "fastnode2vec", *_peer(graph, "fastnode2vec", bias))
-
-
-def command_dblp():
-    command(["com-dblp"])
-
-
-def gensim_command():
-    _report_amble("blogcatalog", "deepwalk", "embedding.trainer=gensim")
-
-
-def large():
-    _report_amble("com-dblp", "deepwalk")
-    _report_amble("cnr-2000", "deepwalk", "graph.directed=true")
-
-
-def graphframes():
-    def trial():
-        with scratch() as folder:
-            words = (
-                "graphframes_word2vec",
-                harness.path("blogcatalog"),
-                folder / "out.npz",
-                folder / "work",
-            )
-            seconds = measure(sys.executable, "-m", "tests.benchmarks.spark_peers", *words).seconds
-            return seconds, dict(np.load(folder / "out.npz"))
-
-    seconds, found = median(trial)
-    report(
-        "GraphFrames' walks and MLlib's Word2Vec",
-        seconds,
-        "s; Micro-F1",
-        _score("blogcatalog", **found),
-    )
+def walks():
+    """BlogCatalog's walks, with compiling and tables left out."""
+    with scratch() as folder:
+        operator, edges = _operator(folder, "blogcatalog"), _headerless(folder, "blogcatalog")
+        for method, bias in BIASES.items():
+            pecanpy = partial(_pecanpy_walks, edges, bias)
+            runners = {
+                "amble": partial(_walk, operator, _settings("blogcatalog", method)),
+                "PecanPy, as lists": partial(pecanpy, PECANPY[method], "lists"),
+                "its private kernel": partial(pecanpy, PECANPY[method], "array"),
+                "its default mode, as lists": partial(pecanpy, "SparseOTF", "lists"),
+                "a random read for each step": partial(_read_at_random, operator),
+            }
+            runners["amble"](0)
+            race(f"{method}, {_steps(operator) / 1e6:.2f} million steps", runners)
 
 
 def start():
-    def trial(*words):
+    def run(words, _):
         with scratch() as folder:
-            return measure(*words, folder / "out")
+            return measure(*words, folder / "out").seconds, None
 
-    baseline = (sys.executable, "-m", "tests.benchmarks.spark_peers", "one_row")
-    karate = (harness.AMBLE, "embed", harness.path("karate"), "--out")
-    trial(*karate)
-    ours, theirs = (
-        median(lambda words=words: trial(*words)).seconds for words in (karate, baseline)
-    )
-    report("34 vertices", ours, "s; Spark writes one row", theirs, ours / theirs)
-    report("amble --help", median(lambda: amble("--help")).seconds)
+    karate = harness.AMBLE, "embed", harness.path("karate"), "--out"
+    runners = {
+        "amble, 34 vertices": partial(run, karate),
+        "Spark writes one row": partial(run, (*SPARK_PEERS, "one_row")),
+        "amble --help": lambda _: (amble("--help").seconds, None),
+    }
+    runners["amble, 34 vertices"](0)  # Fills the cache of compiled kernels.
+    race("start", runners)
 
 
-def _report_amble(graph, method, *extra):
-    (count, length), bias = WALKS[graph], METHODS[method]
-    settings = [f"walks={{count: {count}, length: {length}, p: {bias}, q: {bias}}}", *extra]
+def other_commands():
+    for graph, method, *settings in (
+        ("blogcatalog", "auto"),
+        ("blogcatalog", "deepwalk", "embedding.trainer=gensim"),
+        ("com-dblp", "auto"),
+        ("cnr-2000", "deepwalk", "graph.directed=true"),
+    ):
+        runner = partial(_amble, graph, method, settings=settings)
+        score = None if graph == "cnr-2000" else partial(_score, graph)
+        race(", ".join([graph, method, *settings]), {"amble": runner}, score)
 
-    def trial():
-        with scratch() as out:
-            run = amble(
-                "embed", harness.path(graph), "--out", out, "--method", method, settings=settings
-            )
-            return run.seconds, run.peak_bytes, table(out, "embeddings")
 
-    seconds, peak, rows = median(trial)
+def pecanpy_modes():
+    """One run of each exact mode for node2vec, as far as the walks: the training is the same."""
+    for graph in ("blogcatalog", "com-dblp"):
+        with scratch() as folder:
+            for mode in ("SparseOTF", "PreComp"):
+                words = _headerless(folder, graph), *WALKS[graph], BIASES["node2vec"], mode
+                report(graph, mode, peer("pecanpy_walks", *words).seconds, "s")
+
+
+def _amble(graph, method, seed, settings=()):
+    walks = _settings(graph, method).walks.model_dump_json()
+    with scratch() as out:
+        words = "embed", harness.path(graph), "--out", out, "--method", method
+        run = amble(*words, settings=[f"walks={walks}", f"seed={seed}", *settings])
+        rows = table(out, "embeddings")
     assert set(rows.id) == set(map(str, np.unique(load(graph))))
-    score = _score(graph, rows.id, np.stack(rows.embedding)) if graph != "cnr-2000" else ""
-    report(
-        graph,
-        method,
-        " ".join(["amble", *extra]),
-        seconds,
-        "s; Micro-F1",
-        score,
-        f"{peak / 1e9:.2f} GB, {len(rows):,} rows",
-    )
+    return run, (rows.id, np.stack(rows.embedding))
 
 
-def _peer(graph, name, *options):
+def _peer(graph, name, options, _):
     with scratch() as folder:
-        edges, out = _headerless(folder, graph), folder / "out.npz"
-        seconds = median(lambda: peer(name, edges, out, *WALKS[graph], *options)).seconds
-        return seconds, "s; Micro-F1", _score(graph, **np.load(out))
+        words = _headerless(folder, graph), folder / "out.npz", *WALKS[graph], *options
+        return peer(name, *words), _saved(folder / "out.npz")
 
 
-def _mode(graph, method):
-    return PECANPY.get((graph, method), "FirstOrderUnweighted")
+def _graphframes(graph, _):
+    with scratch() as folder:
+        words = harness.path(graph), folder / "out.npz", folder / "work"
+        return measure(*SPARK_PEERS, "graphframes_word2vec", *words), _saved(folder / "out.npz")
 
 
-def _settings(graph, method="deepwalk", **embedding):
-    (count, length), bias = WALKS[graph], METHODS[method]
+def _saved(path):
+    with np.load(path) as arrays:
+        return arrays["ids"], arrays["vectors"]
+
+
+def _train(operator, graph, corpus, trainer, threads, seed):
+    operator.worker = replace(operator.worker, threads=threads)
+    lesson = Training(_settings(graph, trainer=trainer, seed=seed), corpus)
+    seconds, fitted = timed(lambda: fit(operator, lesson))
+    return seconds, (ids_of(operator), whole(operator, fitted.vectors))
+
+
+def _steps(operator):
+    count, length = WALKS["blogcatalog"]
+    return operator.graph.size.vertices * count * (length - 1)
+
+
+def _walk(operator, settings, seed):
+    chain = chains.chain(0, whole(operator, chains.tables(operator, settings)), settings)
+    hashes, walks = whole(operator, operator.graph.vertices)["hash"].to_numpy(), settings.walks
+
+    def some(first, last):
+        starts, numbers = np.divmod(np.arange(first, last), walks.count)
+        paths = np.empty((len(starts), walks.length), np.int32)
+        walk(chain, starts, walk_keys(hashes[starts], numbers, seed), paths)
+        return paths
+
+    return timed(lambda: operator.worker.spans(some, len(hashes) * walks.count, 8192))
+
+
+def _pecanpy_walks(edges, bias, mode, form, _):
+    seconds = peer("pecanpy_walks", edges, *WALKS["blogcatalog"], bias, mode).output.split()
+    return float(seconds[form == "lists"]), None
+
+
+def _read_at_random(operator, seed):
+    """The hardware's limit: as many independent reads of the edges, with nothing written."""
+    columns, rounds = whole(operator, operator.graph.outgoing).columns, 20
+    places = np.random.default_rng(seed).integers(len(columns), size=1 << 16, dtype=np.uint32)
+    _gather(columns, places, 1)
+    times = rounds * _steps(operator) // len(places) // CORES
+    read = partial(_gather, columns, places)
+    return timed(lambda: operator.worker.parallel(read, [times] * CORES))[0] / rounds, None
+
+
+@numba.njit(nogil=True)
+def _gather(values, places, times):
+    total = 0
+    for shift in range(times):
+        for place in places:
+            total += values[min(place + np.uint32(shift * 16), np.uint32(len(values) - 1))]
+    return total
+
+
+def _settings(graph, method="deepwalk", seed=0, **embedding):
+    (count, length), bias = WALKS[graph], BIASES.get(method, 1)
     walks = {"count": count, "length": length, "p": bias, "q": bias}
-    return Settings.parse({"walks": walks, "embedding": {"method": method, **embedding}})
+    embedding = {"method": method, **embedding}
+    return Settings.parse({"walks": walks, "embedding": embedding, "seed": seed})
 
 
 def _operator(folder, graph):
@@ -189,16 +199,11 @@ def _headerless(folder, graph):
     return folder / "edges.edg"
 
 
-def _score(graph, ids, vectors):
-    labels = load(graph, "labels")
-    if graph == "com-dblp":  # Its 40 largest communities, on a sample that liblinear can take.
-        labels = labels[
-            labels.label.isin(labels.label.value_counts().index[:40]) & (labels.vertex % 5 == 0)
-        ]
-    return harness.micro_f1(ids, vectors, labels)
+def _score(graph, found):
+    if graph == "com-dblp":  # A sample that liblinear can take.
+        return harness.micro_f1(*found, harness.forty_labels().query("vertex % 5 == 0"))
+    return harness.micro_f1(*found, load(graph, "labels"))
 
 
 if __name__ == "__main__":
-    harness.run_parts(
-        walks, training, command, command_dblp, gensim_command, large, graphframes, start
-    )
+    harness.run_parts(commands, training, walks, start, other_commands, pecanpy_modes)
