@@ -84,7 +84,7 @@ def others():
     for name, (edges, labels) in graphs.items():
         operator = graph(edges)
         for method in ("auto", "deepwalk", "prone"):
-            report(name, method, _mean_score(operator, labels, method))
+            report(name, method, micro_f1(ids_of(operator), vectors_of(operator, method), labels))
 
 
 def degrees(names=("facebook", "grqc", "synthetic"), methods=tuple(PENALTIES)):

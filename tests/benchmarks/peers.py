@@ -1,8 +1,11 @@
 """The one-machine peers. This runs in their own environment, and so imports nothing of amble."""
 
+import json
 import os
 import sys
 import time
+from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 
@@ -24,14 +27,15 @@ def pecanpy(edges, out, count, length, bias, mode):
 
 
 def pecanpy_walks(edges, count, length, bias, mode):
-    """The seconds to walk into an array, and on into the lists that `simulate_walks` returns.
+    """The seconds to walk into an array, on into `simulate_walks`' lists, and to make the table.
 
-    Compiling and any preparation are left out.
+    Compiling is left out. The table's kernel is compiled in each call, as for one edge too.
     """
     from numba_progress import ProgressBar
 
-    graph = _pecanpy(edges, mode, bias)
-    graph._preprocess_transition_probs()
+    Path(f"{edges}.one").write_text("0,1\n")
+    graph, one_edge = (_pecanpy(path, mode, bias) for path in (edges, f"{edges}.one"))
+    tables = [timeit(g.preprocess_transition_probs, number=1) for g in (one_edge, one_edge, graph)]
     rule, steps = (graph.get_has_nbrs(), graph.get_move_forward()), int(length) - 1
     starts = np.random.default_rng(0).permutation(np.tile(np.arange(graph.num_nodes), int(count)))
     with ProgressBar(total=len(starts), disable=True) as progress:
@@ -40,13 +44,15 @@ def pecanpy_walks(edges, count, length, bias, mode):
             walks = graph._random_walks(len(some), steps, None, some, *rule, progress)
     arrays = time.perf_counter() - began
     lists = [graph._map_walk(walk) for walk in walks]
-    print(arrays, time.perf_counter() - began, len(lists))
+    seconds = {"array": arrays, "lists": time.perf_counter() - began}
+    assert len(lists) == len(starts)
+    print(json.dumps(seconds | {"table": tables[2] - tables[1]}))
 
 
 def fastnode2vec(edges, out, count, length, bias):
     from fastnode2vec import Graph, Node2Vec
 
-    with open(edges) as lines:  # noqa: PTH123
+    with Path(edges).open() as lines:
         graph = Graph([line.strip().split(",") for line in lines], False, False, verbose=False)
     model = Node2Vec(graph, 128, int(length), 10, float(bias), float(bias), workers=CORES)
     model.train(epochs=int(count), verbose=False)

@@ -1,5 +1,6 @@
 """amble's speed beside its peers', in turns on the same cores: the first table of the page."""
 
+import json
 import sys
 from dataclasses import replace
 from functools import partial
@@ -21,6 +22,7 @@ WALKS = {"blogcatalog": (10, 80), "com-dblp": (1, 40), "cnr-2000": (1, 40)}
 BIASES = {"deepwalk": 1, "node2vec": 0.25}
 # PecanPy's fastest exact modes, by `pecanpy_modes`.
 PECANPY = {"deepwalk": "FirstOrderUnweighted", "node2vec": "PreComp"}
+_WHOLE = ("table", "lists")  # The parts of its `simulate_walks`.
 SPARK_PEERS = (sys.executable, "-m", "tests.benchmarks.spark_peers")
 
 
@@ -55,16 +57,15 @@ def training():
 
 
 def walks():
-    """BlogCatalog's walks, with compiling and tables left out."""
+    """BlogCatalog's walks, with compiling left out."""
     with scratch() as folder:
         operator, edges = _operator(folder, "blogcatalog"), _headerless(folder, "blogcatalog")
         for method, bias in BIASES.items():
-            pecanpy = partial(_pecanpy_walks, edges, bias)
+            pecanpy = partial(_pecanpy_walks, "blogcatalog", edges, bias)
             runners = {
                 "amble": partial(_walk, operator, _settings("blogcatalog", method)),
-                "PecanPy, as lists": partial(pecanpy, PECANPY[method], "lists"),
-                "its private kernel": partial(pecanpy, PECANPY[method], "array"),
-                "its default mode, as lists": partial(pecanpy, "SparseOTF", "lists"),
+                "PecanPy's simulate_walks": partial(pecanpy, PECANPY[method], _WHOLE),
+                "its private kernel alone": partial(pecanpy, PECANPY[method], ("array",)),
                 "a random read for each step": partial(_read_at_random, operator),
             }
             runners["amble"](0)
@@ -102,9 +103,10 @@ def pecanpy_modes():
     """One run of each exact mode for node2vec, as far as the walks: the training is the same."""
     for graph in ("blogcatalog", "com-dblp"):
         with scratch() as folder:
+            edges = _headerless(folder, graph)
             for mode in ("SparseOTF", "PreComp"):
-                words = _headerless(folder, graph), *WALKS[graph], BIASES["node2vec"], mode
-                report(graph, mode, peer("pecanpy_walks", *words).seconds, "s")
+                seconds, _ = _pecanpy_walks(graph, edges, BIASES["node2vec"], mode, _WHOLE, 0)
+                report(graph, mode, seconds, "s")
 
 
 def _amble(graph, method, seed, settings=()):
@@ -147,21 +149,24 @@ def _steps(operator):
 
 
 def _walk(operator, settings, seed):
-    chain = chains.chain(0, whole(operator, chains.tables(operator, settings)), settings)
     hashes, walks = whole(operator, operator.graph.vertices)["hash"].to_numpy(), settings.walks
 
-    def some(first, last):
+    def some(chain, first, last):
         starts, numbers = np.divmod(np.arange(first, last), walks.count)
         paths = np.empty((len(starts), walks.length), np.int32)
         walk(chain, starts, walk_keys(hashes[starts], numbers, seed), paths)
         return paths
 
-    return timed(lambda: operator.worker.spans(some, len(hashes) * walks.count, 8192))
+    def every():
+        chain = chains.chain(0, whole(operator, chains.tables(operator, settings)), settings)
+        return operator.worker.spans(partial(some, chain), len(hashes) * walks.count, 8192)
+
+    return timed(every)
 
 
-def _pecanpy_walks(edges, bias, mode, form, _):
-    seconds = peer("pecanpy_walks", edges, *WALKS["blogcatalog"], bias, mode).output.split()
-    return float(seconds[form == "lists"]), None
+def _pecanpy_walks(graph, edges, bias, mode, parts, _):
+    seconds = json.loads(peer("pecanpy_walks", edges, *WALKS[graph], bias, mode).output)
+    return sum(seconds[part] for part in parts), None
 
 
 def _read_at_random(operator, seed):
