@@ -8,16 +8,13 @@ import sys
 
 import numpy as np
 import pytest
+import yaml
 
 from amble.cli.example import init
+from amble.config import Config
+from tests.manual import MANUAL, examples
 from tests.reference import PAGES
 from tests.runs import REPOSITORY, table
-
-MANUAL = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
-
-
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -35,6 +32,13 @@ def test_links_resolve_and_the_readme_lists_every_page():
     }
     assert [link for found in links.values() for link in found if not link.exists()] == []
     assert links[MANUAL[0]] >= set(MANUAL[1:])
+
+
+@pytest.mark.parametrize("text", [text for page in MANUAL for text in examples(page, "yaml")])
+def test_settings_in_examples_are_valid(text):
+    shown = yaml.safe_load(text)
+    config = Config.parse({"input": {"edges": "edges.csv"}, "output": "out"} | shown)
+    assert config.model_fields_set >= shown.keys()
 
 
 @pytest.mark.parametrize("page", [page for page in MANUAL if examples(page)], ids=lambda p: p.name)

@@ -1,0 +1,18 @@
+"""The manual's `amble` commands, typed into one shell in the order of its pages."""
+
+import re
+import subprocess
+
+from tests.manual import MANUAL, examples
+from tests.runs import BIN
+from tests.services import ENVIRONMENT
+
+TYPED = re.compile(r"^(?:amble (?!pack)|printf )(?:.*\\\n)*.*", re.MULTILINE)  # Packing has a test.
+
+
+def test_every_command_works_as_written(tmp_path):
+    commands = [c for page in MANUAL for text in examples(page, "sh") for c in TYPED.findall(text)]
+    assert len(commands) > 15
+    script = "\n".join([f'PATH="{BIN}:$PATH"', *commands])
+    subprocess.run(["bash", "-exc", script], cwd=tmp_path, env=ENVIRONMENT, check=True)
+    assert (tmp_path / "demo" / "clubs.html").exists()
