@@ -12,7 +12,7 @@ from amble.graph import Operator, Shard
 from amble.kernels.sparse import Sparse, from_dense
 from amble.tasks import Block
 
-_ROWS_AT_ONCE = 1 << 14
+_ROWS_AT_ONCE = 1 << 12  # On each thread.
 
 
 @dataclass(frozen=True)
