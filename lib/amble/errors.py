@@ -21,3 +21,10 @@ class CheckError(AmbleError):
     """A quality check refused to publish."""
 
     exit_code = 3
+
+
+def is_interrupt(error: BaseException | None) -> bool:
+    """Whether it began as Ctrl-C. That can break py4j, whose clean-up then fails in its place."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None

@@ -8,11 +8,10 @@ import traceback
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from amble.errors import AmbleError
+from amble.errors import AmbleError, is_interrupt
 from amble.redaction import redact
 
 log = logging.getLogger("amble")
-_INTERRUPTED = 130  # What typer makes of Ctrl-C.
 
 
 class _Redacting(logging.Formatter):
@@ -36,16 +35,14 @@ def explained() -> Iterator[None]:
     signal.signal(signal.SIGTERM, _interrupt)
     try:
         yield
-    except AmbleError as error:
-        _exit(str(error), error.exit_code)
-    except (KeyboardInterrupt, SystemExit) as ending:
-        if getattr(ending, "code", _INTERRUPTED) != _INTERRUPTED:
-            raise
-        _exit("interrupted", 1)
-    except OSError as error:
-        _exit(str(error), 1)
-    except Exception:
-        _exit(traceback.format_exc(), 1)
+    except BaseException as error:
+        if is_interrupt(error):  # typer turns it into an exit of its own.
+            _exit("interrupted", 1)
+        if isinstance(error, AmbleError | OSError):
+            _exit(str(error), getattr(error, "exit_code", 1))
+        if isinstance(error, Exception):
+            _exit(traceback.format_exc(), 1)
+        raise
     finally:
         log.removeHandler(handler)
 

@@ -17,7 +17,7 @@ from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from amble.config import Config
-from amble.errors import AmbleError, InputError
+from amble.errors import AmbleError, InputError, is_interrupt
 from amble.pipeline.properties import QUIET, jars, local
 from amble.redaction import redact
 
@@ -78,9 +78,9 @@ def spark_log() -> Iterator[IO[str]]:
     with tempfile.TemporaryFile("a+", errors="replace") as file:
         try:
             yield file
-        except AmbleError:
-            raise
-        except Exception:
+        except Exception as error:
+            if isinstance(error, AmbleError) or is_interrupt(error):
+                raise
             file.seek(0)
             with tempfile.NamedTemporaryFile(
                 "w", prefix="amble-", suffix=".log", delete=False
