@@ -35,11 +35,12 @@ def session(config: Config, small: bool = False, last: bool = False) -> Iterator
     elif is_provided():
         with _submitted(config) as spark:
             yield spark
+    elif last and config.spark.master.startswith("local"):
+        with spark_log() as file:
+            yield start(config, small, file)
     else:
-        with spark_log() as file, contextlib.ExitStack() as stopping:
-            yield stopping.enter_context(start(config, small, file))
-            if last and config.spark.master.startswith("local"):
-                stopping.pop_all()
+        with spark_log() as file, start(config, small, file) as spark:
+            yield spark
 
 
 def _submitted(config: Config) -> SparkSession:
