@@ -59,11 +59,8 @@ def make_friends(
     plan = announce(friends_need(graph.size, settings), settings, cluster.resources)
     shards, k = plan.shards, settings.friends.k
     if clusters:
-        return (
-            on_shards(cluster, graph, shards, recommender.by_cluster, vectors, clusters, k),
-            None,
-            plan,
-        )
+        table = on_shards(cluster, graph, shards, recommender.by_cluster, vectors, clusters, k)
+        return table, None, plan
     model = _learn(cluster, graph, settings, shards)
     return on_shards(cluster, graph, shards, recommender.by_model, vectors, model, k), model, plan
 
