@@ -133,7 +133,7 @@ def _anchor(values: dict[str, Any], folder: Path) -> None:
 def _places(values: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
     """Every (container, key) at which a path may stand."""
     yield from ((values, key) for key in ("output", "work") if key in values)
-    for name, key in (("spark", "graphframes_jar"), ("infer", "source")):
+    for name, key in (("spark", "graphframes_jar"), ("infer", "source"), ("publish", "delta")):
         if isinstance(section := values.get(name), dict) and key in section:
             yield section, key
     inputs = values.get("input")

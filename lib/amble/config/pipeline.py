@@ -12,6 +12,7 @@ from amble.config.evaluate import EvaluateSettings
 from amble.config.friends import ClusterSettings, FriendSettings, NeighborSettings
 from amble.config.graph import GraphSettings, WalkSettings
 from amble.config.inputs import Inputs
+from amble.config.publish import PublishSettings
 from amble.config.recommend import RecommendSettings
 from amble.config.section import Section
 from amble.config.spark import SparkSettings
@@ -69,6 +70,7 @@ class Config(Settings):
     keep_dates: int | None = Field(
         None, ge=1, description="After publishing, delete all but this many complete dates."
     )
+    publish: PublishSettings = PublishSettings()
     spark: SparkSettings = SparkSettings()
     checks: CheckSettings = CheckSettings()
     airflow: AirflowSettings = AirflowSettings()

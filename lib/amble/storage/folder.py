@@ -13,6 +13,7 @@ from typing import Any, Self
 from pyarrow import ArrowInvalid, NativeFile, fs
 
 from amble.errors import InputError
+from amble.storage.s3 import S3Access
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Folder:
     uri: str
     path: str
     system: fs.FileSystem = field(repr=False, compare=False)
+    s3: S3Access | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def at(cls, location: str | os.PathLike[str], spark_conf: Mapping[str, Any] = {}) -> Self:
@@ -38,7 +40,8 @@ class Folder:
         if scheme in ("s3", "s3a", "s3n"):
             if "@" in rest.split("/")[1]:
                 raise InputError("give S3 keys in Spark's fs.s3a properties, not in the URL")
-            return cls(uri, rest.strip("/"), _s3(spark_conf))
+            access = S3Access.of(spark_conf)
+            return cls(uri, rest.strip("/"), access.file_system(), access)
         try:
             system, path = fs.FileSystem.from_uri(uri)
         except ArrowInvalid:
@@ -137,17 +140,3 @@ class Folder:
         if self.is_local:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
         return path
-
-
-def _s3(spark_conf: Mapping[str, Any]) -> fs.S3FileSystem:
-    def setting(name: str) -> Any:
-        return spark_conf.get(f"spark.hadoop.fs.s3a.{name}")
-
-    return fs.S3FileSystem(
-        access_key=setting("access.key"),
-        secret_key=setting("secret.key"),
-        session_token=setting("session.token"),
-        region=setting("endpoint.region"),
-        endpoint_override=setting("endpoint"),
-        scheme="http" if str(setting("connection.ssl.enabled")).lower() == "false" else "https",
-    )
