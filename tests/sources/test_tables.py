@@ -77,3 +77,41 @@ def test_sparks_own_errors_are_as_before(spark, load):
     load(sql="select 1 src, 2 dst")
     with pytest.raises(AnalysisException):
         spark.sql("select absent")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "drop view kept",
+        "/* select */ drop view kept;",
+        "select 1 src, 2 dst; drop view kept",
+        "begin drop view kept; select 1 src, 2 dst; end",
+        "execute immediate 'drop view kept'",
+        "set amble.changed = 1",
+        "reset",
+        "with t as (select 1) insert overwrite directory '{folder}' using csv select * from t",
+        "from kept insert overwrite directory '{folder}' using csv select src",
+    ],
+)
+def test_only_a_query_runs(spark, load, tmp_path, statement):
+    spark.sql("select 1 src, 2 dst").createOrReplaceTempView("kept")
+    settings = spark.sql("set").collect()
+    with pytest.raises(InputError, match="must be one query"):
+        load(sql=statement.format(folder=tmp_path / "written"))
+    assert spark.catalog.tableExists("kept")
+    assert spark.sql("set").collect() == settings
+    assert not (tmp_path / "written").exists()
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "-- drop; it\nwith t as (select 1 src, 2 dst) select * from t; -- done",
+        "/* a */ (select 1 src, 2 dst, ';' note);\n",
+        "values (1, 2)",
+        "from values (1, 2) t(src, dst) select *",
+    ],
+)
+def test_every_form_of_query_runs(spark, load, query):
+    assert rows_of(load(sql=query)) == [(1, 2, 1)]
+    assert not spark.catalog.tableExists("amble")

@@ -113,7 +113,8 @@ def test_bad_rows_can_be_skipped(spark, load, configure, ansi):
     assert rows_of(snapshot) == [("a", "b", 0), ("b", "c", 0.5)]
     assert (snapshot.rows, snapshot.rejected) == (2, len(BAD_ROWS))
     reasons = dict(snapshot.rejects(spark).collect())
-    assert all(cause in reasons[row] for row, cause in BAD_ROWS.items()), reasons
+    shown = {row.removesuffix(",2"): cause for row, cause in BAD_ROWS.items()}
+    assert all(cause in reasons[row] for row, cause in shown.items()), reasons
 
 
 def test_a_bad_row_stops_with_its_file_row_and_column(load):
@@ -179,7 +180,7 @@ def test_bad_json_lines(spark, load):
     bad = ['{"src": 1', '{"src":1,"dst":2}{"src":2,"dst":3}', '{"src":1,"dst":2,"weight":3}', "{}"]
     snapshot = load(good * 10_000 + "\n".join(bad), name="e.jsonl", max_bad_share=0.1)
     assert set(rows_of(snapshot)) == {("7", "07", 1)}
-    assert [reject.row for reject in snapshot.rejects(spark).collect()] == bad
+    assert snapshot.rejected == len(bad)
 
 
 def test_an_adjacency_list_as_networkx_writes_it(load, tmp_path):
@@ -207,3 +208,33 @@ def test_the_other_kinds(spark, load):
     vertices = load("id,type,inject\n1,card,0.5\n2,card,2\n", "vertices", max_bad_share=0.5)
     assert rows_of(vertices) == [("1", "card", 0.5)]
     assert "between 0 and 1" in vertices.rejects(spark).first().reason
+
+
+PRIVATE = {
+    "e.csv": 'mail,src,dst\nann@x.org,a,b\nann@x.org,,b\nLee,ann@x.org,a,b\n"ann@x.org,a,b\n',
+    "e.jsonl": '{"src":1,"dst":2}\n{"mail":"ann@x.org","dst":2}\n{"mail":"ann@x.org","src":1\n',
+}
+
+
+@pytest.mark.parametrize("name", PRIVATE)
+def test_a_bad_row_shows_only_the_columns_in_use(spark, load, name):
+    with pytest.raises(InputError, match=r"row \d: column 'src' is empty: '.*[b2]") as caught:
+        load(PRIVATE[name], name=name)
+    rejects = load(PRIVATE[name], name=name, max_bad_share=1).rejects(spark).collect()
+    assert len(rejects) >= 2
+    assert "ann@" not in f"{caught.value} {rejects}"
+
+
+@pytest.mark.parametrize(
+    ("text", "settings"),
+    [
+        ("a:b:ann@x.org\n", {}),
+        ("a,b,ann@x.org\nc,d,bo@x.org\n", {"columns": {"src": 1, "dst": 2}}),
+        ("1,2,ann@x.org\n", {"columns": {"src": "payer", "dst": "payee"}}),
+        ("src,dst\na,b,ann@x.org\n", {"options": {"encoding": "UTF-8"}}),
+    ],
+)
+def test_no_other_refusal_quotes_an_unused_column(load, text, settings):
+    with pytest.raises(InputError) as caught:
+        load(text, **settings)
+    assert "ann@" not in str(caught.value)

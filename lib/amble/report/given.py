@@ -48,8 +48,8 @@ def _text(file: File) -> Iterator[pa.Table]:
         raise InputError("there are no rows")
     while block := list(islice(lines, None if layout.multiline else _LINES_AT_ONCE)):
         rows = [row + [""] * (layout.width - len(row)) for row in layout.data("\n".join(block))]
-        if long := [row for row in rows if len(row) > layout.width]:
-            raise InputError(f"{', '.join(long[0])[:80]!r} has more than {layout.width} fields")
+        if any(len(row) > layout.width for row in rows):
+            raise InputError(f"a row has more than {layout.width} fields")
         yield pa.table(
             {c: pa.array([row[at] or None for row in rows], pa.string()) for c, at in layout.places}
         )

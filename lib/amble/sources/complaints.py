@@ -18,7 +18,7 @@ EXAMPLES = 5
 
 def describe_bad_rows(rows: DataFrame) -> list[str]:
     """A line for each of the first few bad rows, with its place and its cause."""
-    bad = rows.where(F.col("row").isNotNull()).select("file", "position", "row", "reason")
+    bad = rows.where(F.col("row").isNotNull()).select("file", "position", "row", "reason", "line")
     conf = dict(rows.sparkSession.sparkContext.getConf().getAll())
     lines = []
     for uri, group in groupby(bad.take(EXAMPLES), lambda example: example.file):
@@ -26,11 +26,11 @@ def describe_bad_rows(rows: DataFrame) -> list[str]:
         file = File.at(unquote(uri), conf) if uri else None
         numbers = [example.position for example in examples]
         if file and file.format() not in ("parquet", "orc"):
-            numbers = _line_numbers(file, [example.row for example in examples])
+            numbers = _line_numbers(file, [example.line for example in examples])
         for example, number in zip(examples, numbers, strict=True):
             place = [str(file.place)] if file else []
             place += [f"row {number}"] if number else []
-            parts = (", ".join(place), example.reason, _shortened(example.row))
+            parts = (", ".join(place), example.reason, example.row and _shortened(example.row))
             lines.append("  " + ": ".join(filter(None, parts)))
     return lines
 

@@ -44,7 +44,8 @@ def read_delimited(spark: SparkSession, files: Sequence[File], source: Source, k
             if layout:
                 groups[layout].append(file)
             if layout and layout.doubtful:
-                doubts[file.name] = layout.sample[0]
+                used = dict(layout.places).values()
+                doubts[file.name] = [v for at, v in enumerate(layout.sample[0]) if at in used]
     if not groups:
         raise InputError(f"{files[0].name}: there are no rows")
     first, *others = groups
@@ -97,7 +98,11 @@ def _parse(spark: SparkSession, files: Sequence[File], layout: Layout) -> DataFr
         )
     )
     values = (unquote(F.get(fields, place)).alias(column) for column, place in layout.places)
-    return rows.select(*values, *trace(text, F.col("file"), fault=fault))
+    used = sorted(place for _, place in layout.places)
+    shown = F.concat_ws(dialect.separator, *(F.get(fields, place) for place in used))
+    if len(used) < layout.width:  # The fields of a broken row may have slipped into other columns.
+        shown = F.when(fault.isNull(), shown).otherwise("")
+    return rows.select(*values, *trace(shown, F.col("file"), fault=fault, line=text))
 
 
 def _columns(layout: Layout) -> dict[str, str]:

@@ -35,7 +35,7 @@ def about(origin: str) -> Iterator[None]:
     except (PySparkException, Py4JJavaError) as error:
         passing = not isinstance(error, AnalysisException) and _PASSING.search(str(error))
         failure = AmbleError if passing else InputError
-        raise failure(redact(f"{origin}: {_cause(str(error))}")) from None
+        raise failure(redact(f"{origin}: {cause_of(error)}")) from None
     finally:
         for log in logs:
             log.removeFilter(silence)
@@ -50,10 +50,13 @@ def _query_logs() -> list[logging.Logger]:
     return [PySparkLogger.getLogger(f"{api}QueryContextLogger") for api in ("SQL", "DataFrame")]
 
 
-def _cause(trace: str) -> str:
+def cause_of(error: Exception) -> str:
     """The first line of the innermost failure."""
+    trace = str(error)
     if missing := re.search(r"Failed to find (?:the )?data source: ([\w.]*\w)", trace):
         return f"Spark has no format '{missing[1]}'; add its jar with spark.jars.packages"
+    if re.search("Malformed (CSV )?record", trace):  # Spark goes on to quote the whole row.
+        return "Spark's reader met a malformed row; check `options`"
     causes = re.findall(r"^(?:Caused by)?: [\w.$]+: (.+)", trace, re.MULTILINE)
     causes += re.findall(r"^\w+Error: .+", trace, re.MULTILINE)  # From a function of the caller's.
     line = causes[-1] if causes else trace.strip().partition("\n")[0]

@@ -46,7 +46,8 @@ def read_json_lines(spark: SparkSession, files: Sequence[File], source: Source, 
         )
     )
     values = (F.btrim(fields[key], F.lit(SPACES)).alias(c) for c, key in columns.items())
-    return Raw(rows.select(*values, *trace(text, F.col("file"), fault=fault)), columns)
+    shown = F.to_json(F.struct(*(fields[key].alias(key) for key in columns.values())))
+    return Raw(rows.select(*values, *trace(shown, F.col("file"), fault=fault, line=text)), columns)
 
 
 def _has_more(text: Column) -> Column:

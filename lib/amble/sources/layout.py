@@ -72,6 +72,8 @@ def find_layout(head: str, source: Source, kind: Kind) -> Layout | None:
         names = rows[start - 1]
     elif is_header(words) and len(words) == _width(rows):  # As in `# FromNodeId ToNodeId`.
         names = words
+    elif named and not kind.recognise(rows[0], named) and _starts_with_data(rows):
+        raise InputError("`columns` gives names, but there is no header; give positions from 1")
     else:
         start = int(source.header is not False and (bool(named) or _words_over_numbers(rows)))
         names = rows[0] if start else []
@@ -126,7 +128,7 @@ def _header_end(rows: Rows, is_header: Callable[[list[str]], bool], promised: bo
     for place, row in enumerate(rows[:MAX_TITLE_ROWS]):
         if is_header(row) and not any(map(_is_number, row)):
             raise InputError(
-                f"{', '.join(row)[:80]!r} looks like a header, and what is above it like data; "
+                "a row looks like a header, and what is above it like data; "
                 f"set `title_rows: {place}` to skip that, or `header: false` to read every row"
             )
     return 0

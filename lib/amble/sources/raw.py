@@ -30,8 +30,9 @@ def trace(
     file: Column | None = None,
     position: Column | None = None,
     fault: Column | None = None,
+    line: Column | None = None,
 ) -> list[Column]:
-    """A row's text, its file and its number there, and what is wrong with the row as a whole."""
+    """A row's values in use, its file and number, its fault as a whole, and its `line` of text."""
 
     def named(column: Column | None, name: str, type: T.DataType) -> Column:
         return (F.lit(None) if column is None else column).cast(type).alias(name)
@@ -41,6 +42,7 @@ def trace(
         named(file, "file", T.StringType()),
         named(position, "position", T.LongType()),
         named(fault, "fault", T.StringType()),
+        named(row if line is None else line, "line", T.StringType()),
     ]
 
 
@@ -55,10 +57,10 @@ def from_frame(
     names = frame.columns
     places = kind.match(names, chosen)
     # Positions stand in for the names, which may hold dots or differ only in case.
-    frame = frame.select("*", *trace(F.lit(""), file, position)[1:])
+    frame = frame.select("*", *trace(F.lit(""), file, position)[1:4])
     frame = frame.toDF(*(f"_{place}" for place in range(len(names))), "file", "position", "fault")
     given = F.struct(*(F.col(f"_{place}").alias(column) for column, place in places.items()))
     row = F.to_json(given, {"ignoreNullFields": "false"})
     values = (F.col(f"_{place}").alias(column) for column, place in places.items())
-    frame = frame.select(*values, row.alias("row"), "file", "position", "fault")
+    frame = frame.select(*values, *trace(row, F.col("file"), F.col("position")))
     return Raw(frame, {column: names[place] for column, place in places.items()})

@@ -8,6 +8,7 @@ from functools import reduce
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyspark.errors import ParseException
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 
@@ -15,7 +16,7 @@ from amble.config.inputs import Source
 from amble.errors import InputError
 from amble.redaction import redact
 from amble.sources.delimited import read_delimited
-from amble.sources.failures import about
+from amble.sources.failures import about, cause_of
 from amble.sources.graph_text import read_adjacency, read_matrix
 from amble.sources.head import File
 from amble.sources.json_lines import read_json_lines
@@ -79,12 +80,24 @@ def _origin(source: Source, date: datetime.date) -> str:
 
 def _read_catalog(spark: SparkSession, source: Source, kind: Kind, date: datetime.date) -> Raw:
     if source.sql is not None:
-        frame, format = spark.sql(source.sql.replace("{date}", date.isoformat())), "sql"
+        frame, format = _query(spark, source.sql.replace("{date}", date.isoformat())), "sql"
     elif source.table is not None:
         frame, format = _reader(spark, source, date).table(source.table), "table"
     else:
         frame, format = _reader(spark, source, date).load(format=source.format), str(source.format)
     return replace(from_frame(frame, kind, source.columns), notes={"format": format})
+
+
+def _query(spark: SparkSession, text: str) -> DataFrame:
+    """Run `text` only if it is a query, since `spark.sql` carries out any other statement at once.
+
+    Spark's grammar allows nothing but a query as the body of a view, and EXPLAIN runs nothing.
+    """
+    try:
+        spark.sql(f"EXPLAIN CREATE TEMPORARY VIEW amble AS {text}")
+    except ParseException as error:
+        raise InputError(f"`sql` must be one query, such as a SELECT. {cause_of(error)}") from None
+    return spark.sql(text)
 
 
 def _read_path(spark: SparkSession, source: Source, kind: Kind, date: datetime.date) -> Raw:

@@ -36,8 +36,7 @@ def find_separator(head: str, is_header: Callable[[list[str]], bool], min_width:
         return marks[0] if marks else " " if even_words else ","
     used = common or [mark for mark, rows in splits.items() if any(len(r) > 1 for r in rows)]
     if text.strip() and not used:
-        first = text.strip().partition("\n")[0]
-        raise InputError(f"rows such as {first[:80]!r} have one field; set `separator`")
+        raise InputError("the rows have only one field; set `separator`")
     return used[0] if used else ","
 
 

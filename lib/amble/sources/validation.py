@@ -110,11 +110,12 @@ def _judge(raw: Raw, kind: Kind, rules: Rules) -> DataFrame:
         and column != _ONLY_CHECKED.get(kind.name)
     }
     typed = (value.alias(column) for column, value in columns.items())
-    rows = raw.frame.select(*typed, "row", reason.alias("reason"), "file", "position")
+    rows = raw.frame.select(*typed, "row", reason.alias("reason"), "file", "position", "line")
     is_bad = F.col("reason") != _LATE
     return rows.withColumns(
         {
             "row": F.when(is_bad, F.substring("row", 1, MAX_REJECT_LENGTH)),
+            "line": F.when(is_bad, F.substring("line", 1, MAX_REJECT_LENGTH)),
             "file": F.when(is_bad, F.col("file")),
             "position": F.when(is_bad, F.col("position")),
         }
