@@ -9,7 +9,6 @@ import pyarrow.parquet as pq
 import yaml
 
 import amble
-from amble.storage.output import Output
 from tests.graphs import communities
 from tests.runs import BIN, DAY_1, DAY_2, config_of, contents, same_vectors, table, vectors
 from tests.services import kill_tree
@@ -65,14 +64,12 @@ class Scene:
         return self.state()
 
     def state(self):
-        """`old`, `new` or `incomplete`. Anything else fails, as does any change to day 1."""
+        """`old` or `new`. Anything else fails, as does any change to day 1."""
         assert set(contents(self.output, DAY_1).values()) == set(
             contents(self.before, DAY_1).values()
         )
         for file in self.output.glob("[!_]*/dt=*/*"):
             pq.read_table(file)
-        if not Output.at(self.output).manifest(DAY_2):
-            return "incomplete"
         found = vectors(self.output, DAY_2)
         assert len(pq.read_table(self.output / "embeddings" / f"dt={DAY_2}")) == len(found)
         assert same_vectors(found, self.old) or same_vectors(found, self.new)

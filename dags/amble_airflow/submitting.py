@@ -18,7 +18,7 @@ from amble_airflow.launch import Launch
 from amble_airflow.request import Request, final_if_mistaken
 
 if TYPE_CHECKING:
-    from amble.storage.output import Output
+    from amble.output.layout import Output
 
 
 class SubmitJob(SparkSubmitOperator):
@@ -33,7 +33,7 @@ class SubmitJob(SparkSubmitOperator):
         self.file = file
 
     def execute(self, context: Context) -> Any:
-        from amble.storage.output import Output
+        from amble.output.layout import Output
 
         job, attempt = self.task_id, uuid.uuid4().hex
         with final_if_mistaken(), tempfile.TemporaryDirectory(prefix="amble-") as folder:

@@ -11,9 +11,12 @@ if TYPE_CHECKING:
     from amble.api.friends import friends as friends
     from amble.api.graph_embeddings import embed_graphs as embed_graphs
     from amble.api.labels import adsorb as adsorb
+    from amble.api.reading import read_spark as read_spark
     from amble.api.recommendations import recommend as recommend
+    from amble.output.reading import latest as latest
+    from amble.output.reading import read_arrow as read_arrow
+    from amble.pipeline.rollback import rollback as rollback
     from amble.pipeline.running import run as run
-    from amble.storage.output import latest as latest
 
 # Imported on first use, so that a DAG or `amble --help` loads neither Spark nor numba.
 _HOMES = {
@@ -22,8 +25,11 @@ _HOMES = {
     "embed_graphs": "amble.api.graph_embeddings",
     "evaluate": "amble.api.evaluation",
     "friends": "amble.api.friends",
-    "latest": "amble.storage.output",
+    "latest": "amble.output.reading",
+    "read_arrow": "amble.output.reading",
+    "read_spark": "amble.api.reading",
     "recommend": "amble.api.recommendations",
+    "rollback": "amble.pipeline.rollback",
     "run": "amble.pipeline.running",
 }
 __all__ = ["AmbleError", "CheckError", "InputError"]

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_VERTICES = 2**31 - 1
+SIDE_TABLES = frozenset({"metrics", "rejects"})
+"""The tables that describe a run, and so come and go with its other tables."""
 
 
 class Table(NamedTuple):

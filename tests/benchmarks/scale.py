@@ -15,8 +15,8 @@ from amble.config import Settings
 from amble.embedding import skipgram
 from amble.embedding.method import Training
 from amble.graph import Matrix, Operator, Reported
+from amble.output.layout import Output
 from amble.storage import Folder
-from amble.storage.output import Output
 from amble.tasks import Cluster, worker
 from amble.tasks.resources import Resources
 from amble.walks import random_walks

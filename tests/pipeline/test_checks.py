@@ -33,10 +33,8 @@ def test_ordinary_change_passes():
     [
         ("graph", {"edges": 2500}, "edges went from 5,000 to 2,500"),
         ("graph", {"vertices": 3001}, "checks.max_growth"),
-        ("embed", {"finite": False}, "not finite"),
         ("embed", {"spread": 0.0}, "collapsed"),
         ("embed", {"drift": 0.9}, "is 0.90"),
-        ("embed", {"space": "t"}, "new_space"),
         ("adsorb", {"coverage": 0.4}, "from 90.0% to 40.0%"),
         ("adsorb", {"settings": {"min_coverage": 0.99}}, "85.0%"),
         ("graph", {"settings": {"floors": {"auc": 0.8}}}, "auc is 0.7, under its floor of 0.8"),

@@ -1,6 +1,5 @@
 import datetime
 import json
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,11 +9,9 @@ import pytest
 
 import amble
 from amble.config import load
+from amble.output.layout import Output
 from amble.pipeline.jobs import job
-from amble.pipeline.publishing import publish
 from amble.pipeline.run import Run
-from amble.storage import Folder
-from amble.storage.output import Output
 from tests.graphs import communities
 from tests.runs import DAY_1, DAY_2, DAY_3, config_of, contents, same_vectors, table, vectors
 
@@ -38,6 +35,9 @@ def test_every_reader_takes_a_table_in_one_line(tmp_path, spark):
     )
     config["input"]["bad_rows"] = "skip"
     manifest = amble.run(config, DAY_1)
+    assert amble.read_spark(spark, folder, "embeddings").count() == 200
+    assert len(amble.read_arrow(folder, "walks", columns=["start"])) == 400
+    assert len(duckdb.read_parquet(amble.latest(folder, "embeddings"))) == 200
     folder = folder.rename(tmp_path / "moved")
     assert set(manifest["tables"]) == {"walks", "embeddings", "labels", "metrics", "rejects"}
     assert [manifest["tables"][name]["rows"] for name in ("walks", "embeddings", "rejects")] == [
@@ -61,10 +61,6 @@ def test_a_rerun_replaces_its_own_date_only(tmp_path):
     assert contents(config["output"], DAY_1) == before
     assert len(pq.read_table(tmp_path / "out" / "embeddings" / f"dt={DAY_2}")) == 199
     assert manifest["parent"]["date"] == DAY_1
-    assert {path.name for path in (tmp_path / "out/_amble/dates" / f"dt={DAY_2}").iterdir()} == {
-        "manifest.json",
-        manifest["run"],
-    }
 
 
 def test_half_an_input_is_refused_and_force_reuses_the_work(tmp_path):
@@ -100,49 +96,6 @@ def test_a_retry_reuses_only_what_is_still_valid(tmp_path, change, expected):
     )
 
 
-def test_a_failure_at_any_file_operation_of_publishing_is_repaired(tmp_path, spark, monkeypatch):
-    amble.run(config_of(tmp_path, EDGES), DAY_1)
-    output, old = tmp_path / "out", vectors(tmp_path / "out")
-    old_files = set(contents(output / "embeddings").values())
-    config = config_of(tmp_path, EDGES[1:])
-    with run_of(config, spark) as run:
-        job(run, "embed", None)
-    shutil.copytree(output, tmp_path / "ready")
-    allowed, states, new = [0], set(), None
-
-    def failing(operation):
-        def wrapped(*arguments):
-            allowed[0] -= 1
-            if allowed[0] == -1:
-                raise OSError("No space left on device")
-            return operation(*arguments)
-
-        return wrapped
-
-    for name in ("copy", "move"):
-        monkeypatch.setattr(Folder, name, failing(getattr(Folder, name)))
-    for operations in range(100):
-        shutil.rmtree(output)
-        shutil.copytree(tmp_path / "ready", output)
-        allowed[0] = operations
-        try:
-            with run_of(config, spark) as run:
-                publish(run)
-            break
-        except OSError:
-            complete = Output.at(output).manifest(DAY_1) is not None
-        states.add(complete)
-        assert old_files <= set(contents(output).values())
-        assert not complete or same_vectors(vectors(output), old)
-        with run_of(config, spark) as run:
-            assert "embed" in reused(publish(run))
-        new = new or vectors(output)
-        assert same_vectors(vectors(output), new)
-        assert len(pq.read_table(output / "embeddings")) == 200
-    assert states == {True, False}
-    assert same_vectors(vectors(output), new) and not same_vectors(new, old)
-
-
 def test_a_second_run_of_the_date_fails_clearly(tmp_path, spark):
     config = config_of(tmp_path, EDGES)
     with run_of(config, spark) as first:
@@ -155,6 +108,7 @@ def test_a_second_run_of_the_date_fails_clearly(tmp_path, spark):
 
 def test_the_users_files_are_never_touched(tmp_path):
     config = config_of(tmp_path / "out", EDGES, output=str(tmp_path / "out"), keep_dates=1)
+    config["publish"] = {"grace_hours": 0}
     partition = tmp_path / "out" / "embeddings" / f"dt={DAY_1}"
     partition.mkdir(parents=True)
     (partition / "notes.txt").write_text("mine")
@@ -189,11 +143,12 @@ def test_labels_join_the_embeddings_of_the_same_graph_and_never_delete_them_unas
     ]
 
 
-def test_a_rerun_that_would_drop_a_table_needs_force(tmp_path):
+def test_a_rerun_deletes_a_table_only_when_asked_by_name(tmp_path):
     amble.run(config_of(tmp_path, EDGES, walks={"publish": True}), DAY_1)
-    with pytest.raises(amble.CheckError, match="`walks` table would be deleted"):
-        amble.run(config_of(tmp_path, EDGES), DAY_1)
-    assert "walks" not in amble.run(config_of(tmp_path, EDGES), DAY_1, force=True)["tables"]
+    with pytest.raises(amble.CheckError, match=r"would be deleted.*drop_tables=\[walks\]"):
+        amble.run(config_of(tmp_path, EDGES), DAY_1, force=True)
+    manifest = amble.run(config_of(tmp_path, EDGES, drop_tables=["walks"]), DAY_1)
+    assert "walks" not in manifest["tables"]
     assert not contents(tmp_path / "out" / "walks")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from amble.storage.output import Output
+from amble.output.layout import Output
 
 CONF = Path(__file__).parents[2] / "conf"
 

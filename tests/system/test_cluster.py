@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from amble.errors import AmbleError
+from amble.output.layout import Output
 from amble.storage import Folder, lease
-from amble.storage.output import Output
 from tests.runs import DAY_1, REPOSITORY, command
 from tests.services import object_store, standalone, submission, submit_and_kill
 

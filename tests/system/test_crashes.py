@@ -21,7 +21,7 @@ def test_kill_during_training(scene):
 
 
 def test_kill_during_publishing(scene):
-    scene.kill_at("_amble/dates/*/replaced.json")
+    scene.kill_at("_amble/drafts/*.json")
     scene.retry()
 
 
@@ -52,7 +52,7 @@ def test_a_full_disk(scene):
                 scene.retry()
             except Exception as error:
                 assert "No space left" in str(error)
-                assert scene.state() in ("old", "incomplete")
+                assert scene.state() in ("old", "new")
                 failures += 1
             filler.unlink()
             scene.retry()

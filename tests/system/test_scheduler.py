@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import amble
-from amble.storage.output import Output
+from amble.output.layout import Output
 
 ROOT = Path(__file__).parents[2]
 DAG = "dags/amble_nightly"

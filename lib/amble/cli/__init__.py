@@ -2,7 +2,7 @@
 
 import typer
 
-from amble.cli import evaluate, example, export, pack, plan, report, runs, similar
+from amble.cli import evaluate, example, export, pack, plan, report, rollback, runs, similar
 from amble.cli.exits import explained
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ for command in (
     runs.recommend,
     runs.friends,
     runs.infer,
+    rollback.rollback,
     plan.plan,
     evaluate.evaluate,
     similar.similar,

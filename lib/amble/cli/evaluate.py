@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from amble.cli.options import Date, Overrides, is_pipeline
+from amble.cli.options import Date, Overrides
 from amble.cli.printing import print_rows
 
 
@@ -28,7 +28,7 @@ def evaluate(
     overrides: Overrides = None,
 ) -> None:
     """Score methods beside a baseline, in one table. It publishes nothing."""
-    from amble.config import load
+    from amble.config.loading import is_pipeline, load
 
     chosen = {"input.labels": labels, "evaluate.methods": method, "evaluate.tasks": task}
     changes = [

@@ -17,8 +17,3 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace the file if it e
 Overrides = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")
 ]
-
-
-def is_pipeline(source: str) -> bool:
-    """For a command that takes a pipeline file or edges."""
-    return source.lower().endswith((".yaml", ".yml"))

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from amble.cli.options import Date, Overrides, is_pipeline
+from amble.cli.options import Date, Overrides
 from amble.cli.printing import print_columns
 
 
@@ -16,7 +16,7 @@ def plan(
     overrides: Overrides = None,
 ) -> None:
     """Say what a run would read and what it would cost, without training or writing."""
-    from amble.config import load
+    from amble.config.loading import is_pipeline, load
 
     inputs = {"edges": source} | ({"seeds": seeds} if seeds else {})
     pipeline = source if is_pipeline(source) else {"input": inputs, "output": "out"}

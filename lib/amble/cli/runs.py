@@ -94,7 +94,7 @@ def _show(config: "Config", manifest: dict[str, Any]) -> None:
     import pyarrow.parquet as pq
 
     from amble.cli.printing import print_rows
-    from amble.storage.output import Output
+    from amble.output.layout import Output
 
     output = Output.at(config.output, config.spark.properties)
     for name, table in manifest["tables"].items():

@@ -35,6 +35,11 @@ def load(
     return Config.parse(values)
 
 
+def is_pipeline(path: str) -> bool:
+    """Whether `path` names a pipeline file, for a command that also takes other paths."""
+    return path.lower().endswith((".yaml", ".yml"))
+
+
 class _Loader(yaml.SafeLoader):
     """Refuses a repeated key, of which YAML would silently keep the last."""
 

@@ -16,6 +16,7 @@ from amble.config.publish import PublishSettings
 from amble.config.recommend import RecommendSettings
 from amble.config.section import Section
 from amble.config.spark import SparkSettings
+from amble.tables import TABLES
 
 
 class Settings(Section):
@@ -68,7 +69,12 @@ class Config(Settings):
     )
     infer: InferSettings | None = Field(None, description="What `amble infer` sets.")
     keep_dates: int | None = Field(
-        None, ge=1, description="After publishing, delete all but this many complete dates."
+        None,
+        ge=1,
+        description="After publishing, keep only this many dates of each table that the run made.",
+    )
+    drop_tables: list[str] = Field(
+        [], description="Tables that a rerun may delete from its date, if it would outdate them."
     )
     publish: PublishSettings = PublishSettings()
     spark: SparkSettings = SparkSettings()
@@ -81,6 +87,8 @@ class Config(Settings):
             raise ValueError("input.edges is missing")
         if "classification" in (self.evaluate.tasks or ()) and not self.input.labels:
             raise ValueError("evaluate.tasks has classification, which needs input.labels")
+        for name in set(self.drop_tables) - TABLES.keys():
+            raise ValueError(f"drop_tables names '{name}'; the tables are {', '.join(TABLES)}")
         if self.infer and self.infer.source.rstrip("/") == self.output.rstrip("/"):
             raise ValueError("inferred vectors need an output folder of their own")
         return self

@@ -13,7 +13,7 @@ import numpy as np
 
 from amble.errors import InputError
 from amble.kernels.sparse import Sparse, offsets_of
-from amble.storage.output import Output
+from amble.output.layout import Output
 
 FILE = "encoder.npz"
 LENGTH = 3  # Of codes and vectors.

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from amble.graph import identity
-from amble.storage.output import Date, Manifest, Output
+from amble.output.layout import Date, Manifest, Output
 from amble.tasks.parquet import batches, to_matrix
 
 TYPE_COLUMNS = ("type", "graph_id")

@@ -36,13 +36,6 @@ def failures(
             yield f"{name} is {metrics[name]:.4g}, under its floor of {floor:g} (checks.floors)"
 
 
-def leaves_space(date: str, cause: str) -> str:
-    return (
-        f"the vectors would leave the space of {date}, as {cause}; to start a new one, set "
-        "embedding.new_space=true"
-    )
-
-
 def _count(settings: CheckSettings, name: str, now: int, then: int | None) -> Iterator[str]:
     if not then:
         return
@@ -54,20 +47,11 @@ def _count(settings: CheckSettings, name: str, now: int, then: int | None) -> It
 
 
 def _vectors(settings: CheckSettings, facts: Facts) -> Iterator[str]:
-    if not facts["finite"]:
-        yield "some vectors are not finite"
-    elif (
-        settings.min_spread and facts["spread"] < settings.min_spread and facts["linked"] >= _SMALL
-    ):
+    if settings.min_spread and facts["spread"] < settings.min_spread and facts["linked"] >= _SMALL:
         yield f"the vectors collapsed to a spread of {facts['spread']:.2g} (checks.min_spread)"
     if not (base := facts["aligned_to"]):
         return
-    if facts["space"] != base["space"]:
-        cause = "the method or the dimensions differ"
-        if "shared" in facts:
-            cause = f"only {facts['shared']:,} vertices are in both"
-        yield leaves_space(base["date"], cause)
-    elif settings.max_drift is not None and facts["drift"] > settings.max_drift:
+    if settings.max_drift is not None and facts["drift"] > settings.max_drift:
         yield f"the vectors' drift from {base['date']} is {facts['drift']:.2f} (checks.max_drift)"
 
 

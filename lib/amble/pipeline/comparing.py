@@ -6,10 +6,10 @@ from pyspark.errors import AnalysisException
 from amble.api.evaluation import compare
 from amble.config import Config
 from amble.errors import InputError
+from amble.output.layout import Output
 from amble.pipeline import running
 from amble.pipeline.run import Run
 from amble.pipeline.stages.read import snapshots
-from amble.storage.output import Output
 
 
 def comparison(

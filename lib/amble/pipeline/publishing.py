@@ -8,19 +8,24 @@ from importlib.metadata import version
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from amble.errors import CheckError, InputError
-from amble.pipeline import checks, swapping
+from amble.output import retention
+from amble.output.commit import Writer, writing
+from amble.output.layout import Manifest
+from amble.output.partitions import Partitions, file_name
+from amble.pipeline import checks
 from amble.pipeline.run import Record, Run
+from amble.pipeline.stages.embed import is_in_its_space
 from amble.redaction import redact_values
-from amble.storage.output import Manifest
-from amble.tables import FORMAT_VERSION
+from amble.tables import FORMAT_VERSION, SIDE_TABLES
 from amble.tasks import Parquet, Worker
 
 log = logging.getLogger(__name__)
 
-# Results that stand apart, by the stage that each hangs on. `amble embed` and then `amble label`
-# on one date therefore keep both, while a new embedding outdates the old one's neighbours.
+# Stages that are replaced together when a date is rerun, keyed by their main stage. `amble embed`
+# and then `amble label` on one date keep both, while new vectors outdate the old ones' neighbours.
 _BRANCHES = {
     "embed": ("graph", "walks", "embed", "neighbors", "clusters", "friends", "evaluate"),
     "infer": ("graph", "infer"),
@@ -31,14 +36,29 @@ _BRANCHES = {
 
 def publish(run: Run) -> Manifest:
     run.lease(run.stages)
-    records = {name: run.record(name) for name in run.stages if name != "publish"}
+    while True:
+        records = run.records()
+        with writing(run.output, run.sinks, run.config.publish.grace_hours) as writer:
+            if "embed" not in records or is_in_its_space(run, records["embed"].outcome.facts):
+                manifest = _commit(run, writer, records)
+                writer.settle()
+                _expire(run, writer, records)
+                break
+        log.info("another run has changed the space to join, so the vectors are made again")
+    run.lease([])  # The work area is another run's if the lease has been lost.
+    run.work.remove()
+    return manifest
+
+
+def _commit(run: Run, writer: Writer, records: dict[str, Record]) -> Manifest:
+    old = run.output.manifest(run.date)
     run_id = uuid.uuid4().hex[:12]
-    kept, conflicts = _standing(run, records)
+    kept = _standing(run, old, records)
     stages = kept["stages"] | {
         name: _entry(run, run_id, record) for name, record in records.items()
     }
     metrics = {name: value for stage in stages.values() for name, value in stage["metrics"].items()}
-    failed = [*conflicts, *_check(run, records, metrics)]
+    failed = _check(run, records, metrics)
     if failed and not run.force:
         reasons = "".join(f"\n  - {failure}" for failure in failed)
         raise CheckError(f"{run.date} is not published:{reasons}\nThe work is kept for --force.")
@@ -60,13 +80,20 @@ def publish(run: Run) -> Manifest:
         "settings": redact_values(run.config.model_dump(mode="json")),
         "stages": stages,
         "tables": kept["tables"] | tables,
+        "sinks": (old.get("sinks", {}) if old else {})
+        | {
+            sink.name: {name: sink.location(name) for name in kept["tables"] | tables}
+            for sink in run.sinks
+        },
         "metrics": metrics,
         "failed_checks": failed,
     }
-    swapping.refuse_strangers(run.output, run.date, tables)
-    swapping.swap(run.output, manifest, run.work, sources, confirm=lambda: run.lease([]))
-    run.work.remove()
-    _expire(run)
+    for name, table in tables.items():
+        Partitions(run.output).refuse_strangers(name, run.date)
+        for sink in run.sinks:
+            sink.check(name, pq.read_schema(run.work.open(sources[table["files"][0]])))
+    run.lease([])
+    writer.commit(old, manifest, run.work, sources)
     return manifest
 
 
@@ -76,12 +103,13 @@ def _new_tables(
     """The tables in the manifest, and where in the work area each of their files is."""
     made = {stage: record.outcome.tables for stage, record in records.items()}
     made["publish"] = {"metrics": _metrics_table(run, metrics)}
+    folder = run.output.run_files(run.date, run_id)
     tables: dict[str, Any] = {}
     sources: dict[str, str] = {}
     for stage, own in made.items():
         for table, parquet in own.items():
             files = {
-                f"{table}/dt={run.date}/{swapping.file_name(run_id, at)}": source
+                f"{folder}/{table}/{file_name(run_id, at)}": source
                 for at, source in enumerate(parquet.files)
             }
             tables[table] = {"stage": stage, "rows": parquet.rows, "files": list(files)}
@@ -92,7 +120,7 @@ def _new_tables(
 def _entry(run: Run, run_id: str, record: Record) -> dict[str, Any]:
     """A stage in the manifest."""
     outcome = record.outcome
-    folder = (run.output.records(run.date) / run_id).path.removeprefix(f"{run.output.root.path}/")
+    folder = run.output.run_files(run.date, run_id)
     return {
         "run": run_id,
         "seconds": record.seconds,
@@ -113,11 +141,10 @@ def _check(run: Run, records: dict[str, Record], metrics: dict[str, float]) -> l
     return list(checks.failures(run.config.checks, facts, metrics, before))
 
 
-def _standing(run: Run, records: dict[str, Record]) -> tuple[Manifest, list[str]]:
-    """The stages and tables of this date that another command made and that stay, and conflicts."""
-    old = run.output.manifest(run.date) or run.output.manifest(run.date, swapping.REPLACED)
+def _standing(run: Run, old: Manifest | None, records: dict[str, Record]) -> Manifest:
+    """The stages and tables of this date that another command made, and that stay."""
     if not old:
-        return {"stages": {}, "tables": {}}, []
+        return {"stages": {}, "tables": {}}
     roots = [root for root in _BRANCHES if root in old["stages"] and root not in records]
     if "graph" in records and "graph" in old["stages"]:
         fingerprint = records["graph"].outcome.facts["fingerprint"]
@@ -129,13 +156,17 @@ def _standing(run: Run, records: dict[str, Record]) -> tuple[Manifest, list[str]
     stages = {name: stage for name, stage in old["stages"].items() if name in names}
     tables = {name: table for name, table in old["tables"].items() if table["stage"] in names}
     remade = {table for record in records.values() for table in record.outcome.tables}
-    conflicts = [
-        f"this date's `{name}` table would be deleted, as it is from another graph or run"
+    if outdated := [
+        name
         for name, table in old["tables"].items()
-        if name not in {*tables, *remade, "metrics", "rejects"}
+        if name not in {*tables, *remade, *SIDE_TABLES, *run.config.drop_tables}
         and run.output.root.exists(table["files"][0])
-    ]
-    return {"stages": stages, "tables": tables}, conflicts
+    ]:
+        raise CheckError(
+            f"{run.date} is not published: its `{outdated[0]}` table would be deleted, as it is "
+            f"from another graph or run. To allow that, set drop_tables=[{','.join(outdated)}]"
+        )
+    return {"stages": stages, "tables": tables}
 
 
 def _metrics_table(run: Run, metrics: dict[str, float]) -> Parquet:
@@ -143,10 +174,9 @@ def _metrics_table(run: Run, metrics: dict[str, float]) -> Parquet:
     return Parquet.write(Worker(run.work, "publish"), [pa.table({"name": names, "value": values})])
 
 
-def _expire(run: Run) -> None:
-    """Delete the complete dates beyond `keep_dates`, but never the one just published."""
-    if run.config.keep_dates:
-        complete = [manifest["date"] for manifest in run.output.complete(run.output.dates())]
-        for date in set(complete[: -run.config.keep_dates]) - {str(run.date)}:
-            log.info("deleting %s, as keep_dates asks", date)
-            swapping.delete_date(run.output, date)
+def _expire(run: Run, writer: Writer, records: dict[str, Record]) -> None:
+    if keep := run.config.keep_dates:
+        tables = {table for record in records.values() for table in record.outcome.tables}
+        retention.expire(writer, tables, keep, spared=str(run.date))
+        retention.sweep(writer, run.work_of_dates, keep)
+        writer.settle()

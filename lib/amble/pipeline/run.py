@@ -10,6 +10,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
@@ -18,10 +19,12 @@ from pyspark.sql import SparkSession
 
 from amble.api.calls import spark_conf
 from amble.config import Config, stages
+from amble.output.layout import Manifest, Output
+from amble.output.sink import Sink
+from amble.output.sinks import open_sinks, sink_names
 from amble.pipeline.outcome import Outcome
 from amble.storage import Folder
 from amble.storage.lease import leased
-from amble.storage.output import Manifest, Output
 from amble.tables import TABLES
 from amble.tasks import Cluster
 from amble.tasks.resources import Resources
@@ -56,7 +59,7 @@ class Run(contextlib.ExitStack):
         work = self.output.own / "work"
         if config.work:  # Several pipelines may share it.
             work = Folder.at(config.work, self.conf) / f"amble-{digest(config.output)}"
-        self.work = work / f"dt={date}"
+        self.work_of_dates, self.work = work, work / f"dt={date}"
         self.leases = self.output.own / "leases"
         self._records: dict[str, Record] = {}
         self._leases: dict[str, Callable[[], None]] = {}
@@ -64,6 +67,11 @@ class Run(contextlib.ExitStack):
     @property
     def cluster(self) -> Cluster:
         return Cluster(self.work, spark=self.spark, resources=self.resources)
+
+    @cached_property
+    def sinks(self) -> list[Sink]:
+        names = sink_names(self.config.publish)
+        return open_sinks(self.output.root, names, self.conf, lambda: self.spark)
 
     def lease(self, names: Iterable[str]) -> None:
         """Take the stages that this run does not hold yet, and make sure of those that it does."""
@@ -82,6 +90,15 @@ class Run(contextlib.ExitStack):
     def product(self, name: str) -> Any:
         """What a stage made. It is run first if it has to be."""
         return TypeAdapter(_module(name).Product).validate_python(self.record(name).outcome.product)
+
+    def records(self) -> dict[str, Record]:
+        """Every stage before `publish`. One is done again if the date it rests on has changed."""
+        names = [name for name in self.stages if name != "publish"]
+        for name in names:
+            if name != "read" and self.record(name).key != self._key(name):
+                del self._records[name]
+            self.record(name)
+        return {name: self._records[name] for name in names}
 
     def record(self, name: str, afresh: bool = False) -> Record:
         if name not in self._records:

@@ -10,12 +10,13 @@ from typing import Any
 from amble import sources
 from amble.config import Config, load
 from amble.config.dates import parse_date
-from amble.pipeline import session, swapping
+from amble.output.layout import Manifest
+from amble.output.partitions import Partitions
+from amble.pipeline import session
 from amble.pipeline.foresight import refuse_early
 from amble.pipeline.publishing import publish
 from amble.pipeline.run import Run
 from amble.storage import Folder
-from amble.storage.output import Manifest
 from amble.tasks.processes import warming_up
 
 _SMALL_BYTES = 3 << 20
@@ -48,8 +49,8 @@ def opened(
 
 
 def whole(current: Run) -> Manifest:
-    tables = [table for stage in current.stages.values() for table in stage.tables]
-    swapping.refuse_strangers(current.output, current.date, tables)
+    for table in (table for stage in current.stages.values() for table in stage.tables):
+        Partitions(current.output).refuse_strangers(table, current.date)
     current.lease(current.stages)
     with warming_up(current.spark):
         current.record("read", afresh=True)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amble.storage.output import Manifest
+from amble.output.layout import Manifest
 
 _MOST_POINTS = 1000
 

@@ -8,8 +8,8 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from amble.embedding.published import Published
+from amble.output.layout import Manifest
 from amble.report import charts, maps, samples
-from amble.storage.output import Manifest
 
 _DRAWN = ("history", "degrees")
 _LISTED = 6

@@ -3,9 +3,10 @@
 import contextlib
 import json
 import os
+import posixpath
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +15,8 @@ from pyarrow import ArrowInvalid, NativeFile, fs
 
 from amble.errors import InputError
 from amble.storage.s3 import S3Access
+
+_REREADS = 3
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,11 @@ class Folder:
         return isinstance(self.system, fs.LocalFileSystem)
 
     @property
+    def can_rename(self) -> bool:
+        """Whether a move is one step. An object store's is a copy and a deletion."""
+        return self.system.type_name in ("local", "hdfs")
+
+    @property
     def pattern(self) -> str:
         """The URI for Spark's readers, which take every path as a glob."""
         return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", self.uri)
@@ -95,6 +103,13 @@ class Folder:
 
     def read_json(self, name: str) -> Any:
         """A JSON file's content, or None if there is no such file."""
+        # pyarrow asks a store for the size and then the bytes, and a write may fall between.
+        for _ in range(0 if self.is_local else _REREADS):
+            with contextlib.suppress(OSError, ValueError):
+                return self._read_json(name)
+        return self._read_json(name)
+
+    def _read_json(self, name: str) -> Any:
         try:
             with self.open(name) as file:
                 return json.loads(file.read())
@@ -103,17 +118,32 @@ class Folder:
 
     def write_json(self, name: str, content: Any) -> None:
         """Write a JSON file that no reader can see half of."""
-        # An object store shows an object only once it is whole.
-        draft = f".{uuid.uuid4().hex}.tmp" if self.is_local else name
+        with self._whole(name) as temporary, self.create(temporary) as file:
+            file.write(as_json(content))
+
+    def link(self, name: str, target: "Folder", new_name: str) -> None:
+        """Copy a file that never changes. On one disk the copy is a hard link."""
+        with target._whole(new_name) as temporary:
+            if self.is_local and target.is_local:
+                with contextlib.suppress(OSError):  # As between two disks.
+                    return os.link(f"{self.path}/{name}", target._prepared(temporary))
+            return self.copy(name, target, temporary)
+
+    @contextlib.contextmanager
+    def _whole(self, name: str) -> Iterator[str]:
+        """Yields the name to write, so that `name` appears whole, even after a power cut."""
+        if not self.can_rename:  # An object store shows an object only once it is whole.
+            yield name
+            return
+        temporary = posixpath.join(posixpath.dirname(name), f".{uuid.uuid4().hex}.tmp")
         try:
-            with self.create(draft) as file:
-                file.write(json.dumps(content, indent=2, ensure_ascii=False).encode() + b"\n")
-            if draft != name:
-                self.move(draft, self, name)
-        except OSError:
-            if draft != name:
-                self.delete(draft)
-            raise
+            yield temporary
+            if self.is_local:
+                with Path(self.path, temporary).open("rb") as file:
+                    os.fsync(file.fileno())
+            self.move(temporary, self, name)
+        finally:
+            self.delete(temporary)
 
     def copy(self, name: str, target: "Folder", new_name: str) -> None:
         if self.system.type_name == target.system.type_name:
@@ -135,8 +165,22 @@ class Folder:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             self.system.delete_dir(self.path)
 
+    def remove_if_empty(self) -> None:
+        """Unlike a look and then `remove`, this cannot delete what another process just wrote."""
+        if self.is_local:
+            with contextlib.suppress(OSError):
+                Path(self.path).rmdir()
+        elif self.s3:  # A folder exists by its files, and by an empty object that marks it.
+            bucket, _, key = self.path.partition("/")
+            with self.s3.client() as s3:
+                s3.delete_object(Bucket=bucket, Key=f"{key}/")
+
     def _prepared(self, name: str) -> str:
         path = f"{self.path}/{name}"
-        if self.is_local:
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
+        if self.can_rename:  # Such a file system has real folders.
+            self.system.create_dir(posixpath.dirname(path))
         return path
+
+
+def as_json(content: Any) -> bytes:
+    return json.dumps(content, indent=2, ensure_ascii=False).encode() + b"\n"

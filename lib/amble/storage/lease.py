@@ -15,12 +15,34 @@ from amble.storage.folder import Folder
 BEAT = 5.0
 """Seconds between renewals on an object store. A lease that misses `MISSED` of them is dead."""
 MISSED = 6
+PATIENCE = 3600.0
+"""The most seconds that a run waits for a lease."""
+
+
+class TakenError(AmbleError):
+    """Another run holds the lease."""
+
+
+@contextlib.contextmanager
+def awaited(folder: Folder, name: str, what: str) -> Iterator[Callable[[], None]]:
+    """As `leased`, for a lease that is held briefly, and so is worth waiting for."""
+    with contextlib.ExitStack() as stack:
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            try:
+                confirm = stack.enter_context(leased(folder, [name], what))
+                break
+            except TakenError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(BEAT / 50)
+        yield confirm
 
 
 @contextlib.contextmanager
 def leased(folder: Folder, names: Sequence[str], what: str) -> Iterator[Callable[[], None]]:
     """Hold every name, or fail at once. Yields a function that raises if one has been lost."""
-    taken = AmbleError(f"another run is working on {what}; try again when it has ended")
+    taken = TakenError(f"another run is working on {what}; try again when it has ended")
     if not folder.is_local:
         with _renewed(folder, names, taken) as confirm:
             yield confirm

@@ -1,6 +1,8 @@
 """How to reach an S3 bucket, from the properties that Spark's own connector takes."""
 
-from collections.abc import Mapping
+import contextlib
+import functools
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -38,9 +40,23 @@ class S3Access:
             endpoint_override=self.endpoint,
         )
 
-    def client(self) -> Any:
-        """A boto3 client, for the conditional writes that pyarrow lacks."""
-        import boto3
+    @contextlib.contextmanager
+    def client(self) -> Iterator[Any]:
+        """A boto3 client, for what pyarrow lacks. It fails as any other file system does."""
+        from botocore.exceptions import BotoCoreError, ClientError
 
-        session = boto3.Session(self.access_key, self.secret_key, self.session_token, self.region)
-        return session.client("s3", endpoint_url=self.endpoint)
+        try:
+            yield _client(self)
+        except ClientError as error:
+            is_gone = error.response["Error"]["Code"] in ("NoSuchKey", "NoSuchUpload")
+            raise (FileNotFoundError if is_gone else OSError)(str(error)) from None
+        except BotoCoreError as error:
+            raise OSError(str(error)) from None
+
+
+@functools.lru_cache(8)
+def _client(access: S3Access) -> Any:
+    import boto3
+
+    keys = access.access_key, access.secret_key, access.session_token
+    return boto3.Session(*keys, access.region).client("s3", endpoint_url=access.endpoint)

@@ -1,35 +1,40 @@
 """Make the vectors, in the space of the dates that are already published."""
 
+from importlib.metadata import version
 from typing import Any
 
-from amble.api.embedding import make_embedding
+from amble.api.embedding import embedding_need, make_embedding
 from amble.api.graph_embeddings import has_graphs, pool
+from amble.api.plan import choose
 from amble.embedding.embedder import Earlier
 from amble.embedding.space import Stored
 from amble.errors import CheckError
-from amble.pipeline.checks import leaves_space
+from amble.graph import Operator, on_shards
+from amble.output.layout import Manifest, has_trained_vectors
 from amble.pipeline.outcome import Outcome
-from amble.pipeline.run import Run
-from amble.storage.output import Manifest
-from amble.tasks import Block, Cluster
+from amble.pipeline.run import Run, digest
+from amble.tasks import Block, Cluster, Parquet
 
 Product = Block
 _MODEL = "model-"
 
 
 def run(run: Run, cluster: Cluster) -> Outcome:
-    graph, base = run.product("graph"), anchor(run)
+    refuse_another_space(run)
+    graph, base, recipe = run.product("graph"), anchor(run), _recipe(run)
+    if base and base["date"] == str(run.date) and _facts(base).get("recipe") == recipe:
+        return _as_published(run, cluster, base)
     corpus = run.product("walks") if "walks" in run.stages else None
-    earlier = _earlier(run, base) if base and _is_comparable(run, base) else None
+    earlier = _earlier(run, base) if base else None
     embedding, plan = make_embedding(cluster, graph, run.config, corpus, earlier, with_model=True)
+    if not embedding.facts["finite"]:
+        raise CheckError(f"{run.date} is not published: some vectors are not finite")
+    if base and embedding.facts["space"] != _facts(base)["space"]:
+        raise _leaves_space(base, f"only {embedding.facts['shared']:,} vertices are in both")
     model = embedding.model.files if embedding.model else ()
     files = {f"{_MODEL}{at:05}.parquet": name for at, name in enumerate(model)} | embedding.files
-    joined = base and {
-        "date": base["date"],
-        "run": base["run"],
-        "space": base["stages"]["embed"]["facts"]["space"],
-    }
-    facts = _shape(run) | embedding.facts | {"aligned_to": joined}
+    joined = base and {"date": base["date"], "run": base["run"], "space": _facts(base)["space"]}
+    facts = _shape(run) | embedding.facts | {"aligned_to": joined, "recipe": recipe}
     tables = {"embeddings": embedding.table}
     if has_graphs(graph):
         tables["graph_embeddings"] = pool(cluster, graph, run.config)
@@ -38,29 +43,83 @@ def run(run: Run, cluster: Cluster) -> Outcome:
 
 def depends(run: Run) -> str | None:
     base = anchor(run)
-    return base["run"] if base else None
+    return base["stages"]["embed"]["run"] if base else None
 
 
 def anchor(run: Run) -> Manifest | None:
-    """The date whose space is joined: the parent or, for a backfill before the first, the next."""
+    """The published date whose space is joined.
+
+    That is the parent or, for a backfill before the first date, the next one. But a rerun keeps
+    its date's space, so it joins what it replaces unless the parent is in that space too.
+    """
     if run.config.embedding.new_space:
         return None
-    later = run.output.complete([date for date in run.output.dates() if date > str(run.date)])
-    return run.earlier("embed") or next((m for m in later if "embed" in m["stages"]), None)
+    output, today = run.output, str(run.date)
+
+    def first(dates: list[str]) -> Manifest | None:
+        return next(filter(has_trained_vectors, output.complete(dates)), None)
+
+    dates = output.dates()
+    own, parent = first([today]), first([date for date in dates[::-1] if date < today])
+    if own and not (parent and _facts(parent)["space"] == _facts(own)["space"]):
+        return own
+    return parent or first([date for date in dates if date > today])
+
+
+def is_in_its_space(run: Run, facts: dict[str, Any]) -> bool:
+    """Whether vectors with these facts are still in the space that their date has to join."""
+    base = anchor(run)
+    return not base or _facts(base)["space"] == facts["space"]
 
 
 def refuse_another_space(run: Run) -> None:
     """Before any training, where the settings alone show that the space would change."""
-    if (base := anchor(run)) and not _is_comparable(run, base) and not run.force:
-        raise CheckError(leaves_space(base["date"], "the method or the dimensions differ"))
+    if (base := anchor(run)) and not _shape(run).items() <= _facts(base).items():
+        raise _leaves_space(base, "the method or the dimensions differ")
+
+
+def _leaves_space(base: Manifest, cause: str) -> CheckError:
+    return CheckError(
+        f"the vectors would leave the space of {base['date']}, as {cause}; to start a new one, "
+        "set embedding.new_space=true"
+    )
+
+
+def _facts(manifest: Manifest) -> dict[str, Any]:
+    return manifest["stages"]["embed"]["facts"]
 
 
 def _shape(run: Run) -> dict[str, Any]:
     return run.config.embedding.model_dump(include={"method", "dimensions"})
 
 
-def _is_comparable(run: Run, base: Manifest) -> bool:
-    return _shape(run).items() <= base["stages"]["embed"]["facts"].items()
+def _recipe(run: Run) -> str:
+    """A digest of all that the vectors are made from, apart from the date that they join."""
+    settings = run.config.model_dump(mode="json", include={"seed", "graph", "walks", "embedding"})
+    del settings["embedding"]["new_space"]
+    return digest(version("amble"), run.record("read").outcome.digest, settings)
+
+
+def _as_published(run: Run, cluster: Cluster, own: Manifest) -> Outcome:
+    """The date's own vectors again. Training and aligning them anew would only move them."""
+
+    def fetched(name: str) -> str:
+        copy = f"{cluster.area}/{digest(name)}"
+        run.output.root.link(name, cluster.root, copy)
+        return copy
+
+    def attached(operator: Operator, stored: Stored) -> Block:
+        return operator.map(lambda _, rows: rows[1], stored.attach(operator), keep=True)
+
+    graph = run.product("graph")
+    plan = choose(embedding_need(graph.size, run.config), run.config, run.resources)
+    vectors = on_shards(cluster, graph, plan.shards, attached, _earlier(run, own).vectors)
+    published = own["tables"]["embeddings"]
+    tables = {"embeddings": Parquet(tuple(map(fetched, published["files"])), published["rows"])}
+    if has_graphs(graph):
+        tables["graph_embeddings"] = pool(cluster, graph, run.config)
+    files = {name: fetched(path) for name, path in own["stages"]["embed"]["files"].items()}
+    return Outcome(Block(vectors.cuts, vectors.parts), tables, _facts(own), files=files, plan=plan)
 
 
 def _earlier(run: Run, base: Manifest) -> Earlier:

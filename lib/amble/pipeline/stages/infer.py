@@ -5,9 +5,9 @@ from amble.embedding.inference import CORRECTION, infer
 from amble.embedding.space import Stored
 from amble.errors import InputError
 from amble.graph import on_shards
+from amble.output.layout import Manifest, Output, has_trained_vectors
 from amble.pipeline.outcome import Outcome
 from amble.pipeline.run import Run
-from amble.storage.output import Manifest, Output
 from amble.tasks import Cluster
 
 
@@ -35,6 +35,6 @@ def _published(run: Run) -> tuple[Output, Manifest]:
     source = Output.at(run.config.infer.source, run.conf)
     dates = [date for date in source.dates() if date <= str(run.date)]
     for manifest in source.complete(dates[::-1]):
-        if "embed" in manifest["stages"]:
+        if has_trained_vectors(manifest):
             return source, manifest
     raise InputError(f"{source.root} has no trained vectors of {run.date} or earlier")

@@ -1,0 +1,21 @@
+"""`amble rollback`: withdraw a published date."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from amble.cli.options import Overrides
+
+
+def rollback(
+    output: Annotated[
+        str, Argument(metavar="OUT|CONFIG", help="The output folder, or its .yaml pipeline.")
+    ],
+    date: Annotated[str, Option(metavar="YYYY-MM-DD", help="The date to withdraw.")],
+    overrides: Overrides = None,
+) -> None:
+    """Withdraw a date from every reader."""
+    from amble.pipeline import rollback
+
+    sinks = rollback.rollback(output, date, overrides or ())
+    print(f"Withdrew {date} from {', '.join([output, *sinks])}")

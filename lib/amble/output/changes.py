@@ -1,0 +1,51 @@
+"""The journal of changes to an output's manifests.
+
+A change is noted before it is made, and the note stays until all that follows from it is done.
+So whichever run comes next can finish the work of one that died.
+"""
+
+import uuid
+from dataclasses import asdict, dataclass, field
+from typing import Self
+
+from amble.output.layout import Manifest, Output, all_files, table_files
+from amble.output.partitions import Partitions
+from amble.tables import TABLES
+
+
+@dataclass
+class Change:
+    """What a new manifest, or the removal of one, leaves to be done.
+
+    `behind` has the tables that each sink has yet to copy. The `replaced` files stay until
+    `keep_until`, in epoch seconds, which is set once no sink is behind.
+    """
+
+    date: str
+    behind: dict[str, list[str]]
+    replaced: list[str]
+    keep_until: float | None = None
+    name: str = field(default_factory=lambda: f"{uuid.uuid4().hex}.json")
+
+    @classmethod
+    def between(cls, date: str, old: Manifest | None, new: Manifest | None) -> Self:
+        changed = [name for name in TABLES if table_files(old, name) != table_files(new, name)]
+        # A date with no manifest may still have files, as when the manifest was deleted by hand.
+        behind = {Partitions.name: changed if old else list(TABLES)}
+        if new:
+            behind |= {sink: list(new["tables"]) for sink in new.get("sinks", ())}
+        if old:
+            behind |= dict.fromkeys(old.get("sinks", ()), changed)
+        return cls(date, behind, sorted(all_files(old) - all_files(new)))
+
+    @classmethod
+    def all_in(cls, output: Output) -> list[Self]:
+        journal = output.own / "changes"
+        notes = (journal.read_json(name) for name in journal.names() if name.endswith(".json"))
+        return [cls(**note) for note in notes if note]
+
+    def save(self, output: Output) -> None:
+        (output.own / "changes").write_json(self.name, asdict(self))
+
+    def delete(self, output: Output) -> None:
+        (output.own / "changes").delete(self.name)
