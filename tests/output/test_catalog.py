@@ -1,0 +1,97 @@
+"""Spark's built-in catalog. Iceberg and Delta need jars, and are in tests/system."""
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pytest
+
+from amble.errors import InputError
+from amble.output.catalog import CatalogSink
+from amble.storage import Folder
+from tests import sinks
+from tests.runs import DAY_1
+from tests.sinks import dated, put, spark_rows, vectors
+
+
+@pytest.fixture
+def sink(spark):
+    spark.sql("CREATE DATABASE social")
+    yield CatalogSink(spark, "social", sinks.AWKWARD)
+    spark.sql("DROP DATABASE social CASCADE")
+
+
+def test_the_contract(spark, sink, tmp_path):
+    settings = spark.sql("SET").collect()
+    rows = sinks.keeps_the_contract(
+        sink, lambda: spark_rows(spark.table(sink.location("embeddings"))), tmp_path
+    )
+    assert dict(spark.table("social.embeddings").dtypes) == {
+        "id": "string",
+        "embedding": "array<float>",
+        "type": "string",
+        "dt": "date",
+    }
+    assert spark.sql("SET").collect() == settings
+    # Other engines ask the metastore where each partition is.
+    found = []
+    for (partition,) in spark.sql("SHOW PARTITIONS social.embeddings").collect():
+        date = partition.removeprefix("dt=")
+        details = spark.sql(f"DESCRIBE EXTENDED social.embeddings PARTITION (dt = '{date}')")
+        location = details.where("col_name = 'Location'").first()[1]
+        files = ds.dataset(location.removeprefix("file:"))
+        assert sinks.duckdb_rows(files) == sinks.as_rows(files.to_table().to_pylist())
+        found += dated(**{date: files.to_table()})
+    assert sorted(found) == rows
+
+
+def test_every_type_of_id(spark, sink, tmp_path):
+    sinks.takes_every_type_of_id(sink, lambda: spark_rows(spark.table("social.walks")), tmp_path)
+
+
+def test_a_session_that_has_read_a_date_sees_its_replacement(spark, sink, tmp_path):
+    place, reader = Folder.at(tmp_path), spark.newSession()
+    old, _ = put(sink, place, "embeddings", DAY_1, vectors(["a"]))
+    assert spark_rows(reader.table("social.embeddings")) == dated(**{DAY_1: vectors(["a"])})
+    put(sink, place, "embeddings", DAY_1, vectors(["b"]))
+    old.remove()
+    assert spark_rows(reader.table("social.embeddings")) == dated(**{DAY_1: vectors(["b"])})
+    put(sink, place, "embeddings", DAY_1, None)
+    assert spark_rows(reader.table("social.embeddings")) == []
+
+
+def test_dropping_the_table_leaves_the_published_files(spark, sink, tmp_path):
+    folder, files = put(sink, Folder.at(tmp_path), "embeddings", DAY_1, vectors(["a"]))
+    spark.sql("DROP TABLE social.embeddings")
+    assert folder.names() == files
+
+
+def test_what_others_made_is_left_alone(spark, sink, tmp_path):
+    mine = spark.sql(f"SELECT 'x' id, DATE '{DAY_1}' dt")
+    mine.write.partitionBy("dt").saveAsTable("social.labels")
+    spark.sql("CREATE VIEW social.walks AS SELECT * FROM social.labels")
+    put(
+        CatalogSink(spark, "social", "other"), Folder.at(tmp_path), "related", DAY_1, vectors(["x"])
+    )
+    sinks.refuses(sink, "labels", tmp_path, "amble did not make it")
+    sinks.refuses(sink, "walks", tmp_path, "amble did not make it")
+    sinks.refuses(sink, "related", tmp_path, "of the output other")
+    assert spark_rows(spark.table("social.labels")) == spark_rows(mine)
+    assert spark.table("social.related").count() == 1
+
+
+@pytest.mark.parametrize("namespace", ["absent", "ml.social", "x`; DROP DATABASE default; --"])
+def test_a_namespace_that_the_session_lacks_is_refused(spark, tmp_path, namespace):
+    quoted = f"`{namespace.replace('`', '``')}`" if "`" in namespace else namespace
+    sinks.refuses(CatalogSink(spark, quoted, "out"), "labels", tmp_path, "cannot reach")
+
+
+def test_a_catalog_without_its_jar_is_refused(spark):
+    session = spark.newSession()
+    session.conf.set("spark.sql.catalog.ml", "org.apache.iceberg.spark.SparkCatalog")
+    with pytest.raises(InputError, match=r"cannot reach the namespace ml\.social.*SparkCatalog"):
+        CatalogSink(session, "ml.social", "out").check("labels", pa.schema([]))
+
+
+@pytest.mark.parametrize("namespace", ["a..b", "a.", "a`b", "${env:HOME}"])
+def test_a_malformed_namespace_is_refused(spark, namespace):
+    with pytest.raises(InputError, match="must be a namespace"):
+        CatalogSink(spark, namespace, "out")
