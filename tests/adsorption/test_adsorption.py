@@ -151,6 +151,24 @@ def test_unreached_vertices_are_null_and_unknown_seeds_are_reported(tmp_path):
         run(tmp_path, operator, [("nobody", "fraud")])
 
 
+@pytest.mark.parametrize("shards", [1, 3])
+def test_seeds_that_mostly_match_nothing_are_refused_with_an_id_of_each_side(tmp_path, shards):
+    operator = operator_of(tmp_path, [(f"u{a}", f"u{b}") for a, b in communities(0)], shards)
+    seeds = [("u1", "X"), *((f"U{at}", "Y") for at in range(99))]
+    with pytest.raises(InputError, match=r"99 of 100 seeds.*'U0'.*'u\d+'.*max_unmatched"):
+        run(tmp_path, operator, seeds)
+    assert run(tmp_path, operator, seeds, max_unmatched=1)[1]["seeds"] == 1
+
+
+@pytest.mark.parametrize("shards", [1, 3])
+def test_the_mix_of_labels_is_that_of_the_table(tmp_path, shards):
+    operator = operator_of(tmp_path, [*communities(0), (900, 901)], shards)
+    frame, facts = run(tmp_path, operator, [(0, "X"), (60, "Y"), (110, "Y")])
+    expected = frame[frame["rank"] == 1].label.value_counts().to_dict()
+    assert {each["label"]: each["vertices"] for each in facts["label_counts"]} == expected
+    assert facts["labelled"] == 200
+
+
 def test_labels_flow_along_the_direction(tmp_path):
     frame, _ = run(tmp_path, operator_of(tmp_path, "a>b b>c"), [("b", "X")])
     assert set(frame.dropna().id) == {"b", "c"}

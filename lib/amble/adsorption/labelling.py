@@ -3,13 +3,18 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from amble.adsorption import averaging, evidence, linear, probabilities, scores, system, walks
 from amble.adsorption.seeds import place_seeds
 from amble.config import Settings
-from amble.graph import Operator, Size
+from amble.graph import Operator, Size, identity
 from amble.graph.building import Rows
 from amble.tasks import Parquet
+from amble.tasks.parquet import tally
 
+_RECORDED_LABELS = 100
 _SOLVERS = {"averaging": averaging, "mad": averaging, "walks": walks, "linear": linear}
 
 
@@ -24,7 +29,8 @@ class Labelling:
 def label(
     operator: Operator, seed_rows: Rows, settings: Settings, vertices: Rows | None = None
 ) -> Labelling:
-    options, seeds = settings.adsorption, place_seeds(operator, seed_rows)
+    options = settings.adsorption
+    seeds = place_seeds(operator, seed_rows, options.max_unmatched)
     width = len(seeds.labels)
     chances = probabilities.chances(operator, seeds.rows, options, width == 1, vertices)
     if options.method == "mad":
@@ -46,6 +52,9 @@ def label(
     elif options.probabilities == "auto":
         scoring = scores.Scoring(seeds.labels, options, scores.background(operator, solved, width))
     reached = operator.sum(lambda _, rows: int((rows[0] >= options.mass_floor).sum()), solved)
+    table = operator.write(scoring.table, solved, seeds.rows)
+    mix = tally(operator.worker, table, ["label", "rank"], _first_labels)
+    commonest = sorted(mix.items(), key=lambda item: (-item[1], item[0]))[:_RECORDED_LABELS]
     facts = {
         "seeds": seeds.count,
         "unmatched_seeds": seeds.unmatched,
@@ -54,10 +63,18 @@ def label(
         "rounds": len(movements),
         "converged": movements[-1] <= options.tolerance,
         "coverage": reached / operator.graph.size.vertices,
+        "labelled": mix.total(),
+        "label_counts": [
+            {"label": identity.readable(name), "vertices": count} for name, count in commonest
+        ],
         "degree_power": scoring.power,
         "history": {"movement": movements[:: -(-len(movements) // 1000)]},
     }
-    return Labelling(operator.write(scoring.table, solved, seeds.rows), facts)
+    return Labelling(table, facts)
+
+
+def _first_labels(rows: pa.Table) -> pa.Array:
+    return identity.text(rows["label"].filter(pc.equal(rows["rank"], 1)).drop_null())
 
 
 def memory(size: Size, labels: int, settings: Settings) -> int:

@@ -27,13 +27,16 @@ class Seeds:
     examples: list[str]
 
 
-def place_seeds(operator: Operator, table: Rows) -> Seeds:
+def place_seeds(operator: Operator, table: Rows, max_unmatched: float) -> Seeds:
+    """Refuse seeds that mostly name no vertex, as their ids are likely written another way."""
     found = attach(operator, table.folder, table.files, _match)
-    texts, counts, unknown, examples = zip(*found.reports, strict=True)
+    texts, counts, known, unknown, examples = zip(*found.reports, strict=True)
     sample = sorted(example for some in examples for example in some)[:_EXAMPLES]
+    matched, unmatched = sum(known), sum(unknown)
+    if not matched or unmatched > max_unmatched * (matched + unmatched):
+        raise InputError(_mismatch(operator, matched, unmatched, sample))
     if not sum(counts):
-        cause = f"the seeds name vertices such as {', '.join(sample)}" if sample else "all weigh 0"
-        raise InputError(f"no seed matches a vertex of the graph: {cause}")
+        raise InputError("every seed that names a vertex of the graph has a weight of 0")
     labels = pa.concat_arrays(texts).unique()
     labels = labels.take(identity.text_order(labels))
 
@@ -46,8 +49,22 @@ def place_seeds(operator: Operator, table: Rows) -> Seeds:
         operator.map(distributions, found),
         identity.restore(labels, identity.column_type(table.schema, "label") or "string"),
         sum(counts),
-        sum(unknown),
+        unmatched,
         sample,
+    )
+
+
+def _mismatch(operator: Operator, matched: int, unmatched: int, sample: list[str]) -> str:
+    keys = operator.collect(lambda shard: shard.keys[:_EXAMPLES].to_pylist())[0]
+    sides = (
+        f"the seeds have ids such as {', '.join(map(repr, sample))}, and the graph has ids such "
+        f"as {', '.join(repr(identity.readable(key)) for key in keys)}"
+    )
+    if not matched:
+        return f"no seed matches a vertex of the graph: {sides}"
+    return (
+        f"{unmatched:,} of {matched + unmatched:,} seeds match no vertex of the graph: {sides}. "
+        "If that is as it should be, raise adsorption.max_unmatched"
     )
 
 
@@ -56,5 +73,5 @@ def _match(_: Shard, places: np.ndarray, table: pa.Table) -> Reported:
     seeds = pa.table(columns).filter((places >= 0) & (table["weight"].to_numpy() > 0))
     unknown = table["key"].filter(places < 0).unique().sort()
     examples = [identity.readable(key) for key in unknown[:_EXAMPLES].to_pylist()]
-    count = len(seeds["place"].unique())
-    return Reported(seeds, (seeds["label"].unique(), count, len(unknown), examples))
+    count, known = len(seeds["place"].unique()), len(np.unique(places[places >= 0]))
+    return Reported(seeds, (seeds["label"].unique(), count, known, len(unknown), examples))

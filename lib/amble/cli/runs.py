@@ -99,7 +99,19 @@ def _show(config: "Config", manifest: dict[str, Any]) -> None:
     output = Output.at(config.output, config.spark.properties)
     for name, table in manifest["tables"].items():
         print(f"\n{output.partition(name, manifest['date'])}: {table['rows']:,} rows")
-        file = pq.ParquetFile(output.root.open(table["files"][0]))
-        for batch in file.iter_batches(20 if name == "metrics" else 3):
+        if name == "metrics":
+            _show_metrics(manifest["metrics"])
+            continue
+        for batch in pq.ParquetFile(output.root.open(table["files"][0])).iter_batches(3):
             print_rows(batch.to_pylist())
             break
+
+
+def _show_metrics(metrics: dict[str, float]) -> None:
+    """The checks' figures are many, and are for plotting, so they are only counted."""
+    from amble.cli.printing import print_rows
+
+    names = [name for name in metrics if not name.startswith("checks.")]
+    print_rows([{"name": name, "value": metrics[name]} for name in names[:20]])
+    if len(names) < len(metrics):
+        print(f"  checks.*: {len(metrics) - len(names)} of these rows")

@@ -37,6 +37,9 @@ class AdsorptionSettings(Section):
         0.01, ge=0, lt=1, description="It then also drops those under this share of the largest."
     )
     mass_floor: float = Field(1e-12, gt=0, lt=1, description="Under this mass, the label is null.")
+    max_unmatched: float = Field(
+        0.5, ge=0, le=1, description="The largest share of the seeds that may name no vertex."
+    )
 
     @model_validator(mode="after")
     def _sound(self) -> Self:

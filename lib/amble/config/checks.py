@@ -11,7 +11,7 @@ class CheckSettings(Section):
     """Checks before publishing. Null switches one off, and `--force` overrides them all."""
 
     max_shrink: float | None = Field(
-        0.25, ge=0, le=1, description="The share of the parent's vertices or rows that may go."
+        0.25, ge=0, le=1, description="The share of an input's or a table's rows that may go."
     )
     max_growth: float | None = Field(
         2, ge=0, description="The most growth in those counts, as a share of the parent's."
@@ -22,12 +22,18 @@ class CheckSettings(Section):
     max_drift: float | None = Field(
         MAX_DRIFT,
         ge=0,
-        description="The most mean cosine distance from the parent's vectors.",
+        description="The most drift from the parent: 0 is no change, and 1 an unrelated graph.",
     )
     min_coverage: float | None = Field(
         None, ge=0, le=1, description="The least share of vertices with a label."
     )
     max_coverage_drop: float | None = Field(
         0.25, ge=0, le=1, description="How far that share may fall below the parent's."
+    )
+    max_label_shift: float | None = Field(
+        0.25, ge=0, le=1, description="How far the mix of first-ranked labels may move."
+    )
+    max_fallback_rise: float | None = Field(
+        0.25, ge=0, le=1, description="How far the share of fallback recommendations may rise."
     )
     floors: dict[str, float] = Field({}, description="The least value of any row of `metrics`.")

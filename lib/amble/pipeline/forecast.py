@@ -95,7 +95,7 @@ def _survey(run: Run, graph: Graph, shards: int) -> dict[str, Any]:
             (sizes,) = operator.collect(lambda shard: np.bincount(components_of(shard.outgoing)))
             facts |= {"components": len(sizes), "largest_component": int(sizes.max())}
         if seeds:
-            placed = place_seeds(operator, seeds)
+            placed = place_seeds(operator, seeds, max_unmatched=1)
             facts |= {"seeds": placed.count, "labels": len(placed.labels)}
             facts |= {"unmatched_seeds": placed.unmatched, "such_as": placed.examples}
         return facts

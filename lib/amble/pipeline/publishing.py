@@ -57,8 +57,15 @@ def _commit(run: Run, writer: Writer, records: dict[str, Record]) -> Manifest:
     stages = kept["stages"] | {
         name: _entry(run, run_id, record) for name, record in records.items()
     }
+    settings = redact_values(run.config.model_dump(mode="json"))
+    draft = {"date": str(run.date), "run": run_id, "settings": settings, "stages": stages}
+    draft["tables"] = {
+        name: {"stage": stage, "rows": table.rows}
+        for stage, record in records.items()
+        for name, table in record.outcome.tables.items()
+    }
+    stages, failed = checks.check(run.config.checks, draft, run.earlier, old)
     metrics = {name: value for stage in stages.values() for name, value in stage["metrics"].items()}
-    failed = _check(run, records, metrics)
     if failed and not run.force:
         reasons = "".join(f"\n  - {failure}" for failure in failed)
         raise CheckError(f"{run.date} is not published:{reasons}\nThe work is kept for --force.")
@@ -77,7 +84,7 @@ def _commit(run: Run, writer: Writer, records: dict[str, Record]) -> Manifest:
         "published_at": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "parent": parent and {"date": parent["date"], "run": parent["run"]},
         "input_fingerprint": records["read"].outcome.digest,
-        "settings": redact_values(run.config.model_dump(mode="json")),
+        "settings": settings,
         "stages": stages,
         "tables": kept["tables"] | tables,
         "sinks": (old.get("sinks", {}) if old else {})
@@ -130,15 +137,6 @@ def _entry(run: Run, run_id: str, record: Record) -> dict[str, Any]:
         "metrics": {name: value for name, value in outcome.metrics.items() if math.isfinite(value)},
         "files": {name: f"{folder}/{name}" for name in outcome.files},
     }
-
-
-def _check(run: Run, records: dict[str, Record], metrics: dict[str, float]) -> list[str]:
-    def before(stage: str) -> dict[str, Any]:
-        parent = run.earlier(stage)
-        return parent["stages"][stage]["facts"] if parent else {}
-
-    facts = {name: record.outcome.facts for name, record in records.items()}
-    return list(checks.failures(run.config.checks, facts, metrics, before))
 
 
 def _standing(run: Run, old: Manifest | None, records: dict[str, Record]) -> Manifest:

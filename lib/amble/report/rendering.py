@@ -72,7 +72,9 @@ def _compared(metrics: Mapping[str, float]) -> dict[str, dict[str, dict[str, flo
     tables: dict[str, dict[str, dict[str, float]]] = {}
     for name, value in metrics.items():
         (*title, measure), method = name.split("."), None
-        if ".".join(title) in metrics:
+        if title[:1] == ["checks"]:
+            title, measure = ["checks"], name.removeprefix("checks.")
+        elif ".".join(title) in metrics:
             method, measure = measure, title.pop()
         elif name.startswith("recommend.") and "@" in measure:
             method = title.pop()

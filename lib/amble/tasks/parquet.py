@@ -2,9 +2,10 @@
 
 import itertools
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -80,6 +81,21 @@ def batches(folder: Folder, name: str, columns: list[str] | None = None) -> Iter
     row_bytes = max(32, group.total_byte_size // max(group.num_rows, 1))
     for batch in file.iter_batches(max(1, _BATCH_BYTES // row_bytes), columns=columns):
         yield pa.table(batch)
+
+
+def tally(
+    worker: Worker, table: Parquet, columns: list[str], pick: Callable[[pa.Table], pa.Array]
+) -> Counter[Any]:
+    """How often each value occurs among those that `pick` takes from the table's batches."""
+
+    def count(worker: Worker, name: str) -> Counter[Any]:
+        counts: Counter[Any] = Counter()
+        for batch in batches(worker.root, name, columns):
+            found = pick(batch).value_counts()
+            counts.update({each["values"]: each["counts"] for each in found.to_pylist()})
+        return counts
+
+    return sum(worker.map(count, table.files), Counter())
 
 
 def to_lists(matrix: np.ndarray) -> pa.Array:

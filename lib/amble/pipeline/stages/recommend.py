@@ -10,4 +10,5 @@ from amble.tasks import Cluster
 def run(run: Run, cluster: Cluster) -> Outcome:
     result, plan = make_recommendations(cluster, snapshots(run), run.config)
     metrics = {f"recommend.{name}": value for name, value in result.metrics.items()}
+    metrics["recommend.fallback_share"] = result.notes["fallback_share"]
     return Outcome(tables=result.tables, facts=result.notes, metrics=metrics, plan=plan)

@@ -10,7 +10,8 @@ from amble.graph.identity import Identity
 from amble.kernels.sparse import Sparse, offsets_of
 from amble.recommenders.items.history import History
 from amble.recommenders.items.lists import Choice, Ranker, rankers, topped_up
-from amble.tasks import Block, Parquet
+from amble.tasks import Block, Parquet, Worker
+from amble.tasks.parquet import tally
 
 _BATCH_ROWS = 1 << 19
 
@@ -45,6 +46,12 @@ def recommendations(history: History, labels: Block, choice: Choice, k: int) -> 
                 yield table(shard, few, barred, served)
 
     return log.users.write(step, history.profiles, history.barred, log.served)
+
+
+def fallback_share(worker: Worker, table: Parquet) -> float:
+    """The share of the rows that are popular items, put in for want of anything better."""
+    sources = tally(worker, table, ["source"], lambda rows: rows["source"].combine_chunks())
+    return sources["fallback"] / max(table.rows, 1)
 
 
 def _ids(rows: np.ndarray, facts: pa.Table, naming: Identity) -> pa.Array:

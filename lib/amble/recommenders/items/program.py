@@ -12,7 +12,7 @@ from amble.recommenders.items.holdouts import Holdout
 from amble.recommenders.items.labels import balanced, spread
 from amble.recommenders.items.lists import Choice
 from amble.recommenders.items.log import Inputs, Log, read_log
-from amble.recommenders.items.output import recommendations
+from amble.recommenders.items.output import fallback_share, recommendations
 from amble.tasks import Block, Parquet, Worker
 
 _STEPS = 4
@@ -52,7 +52,8 @@ def recommend(
     tables = {"recommendations": recommendations(history, labels, choice, settings.k)}
     if settings.related:
         tables["related"] = related(history, settings)
-    notes = {"counts": history.counts, "chosen": choice._asdict(), "trials": trials}
+    notes: dict[str, Any] = {"counts": history.counts, "chosen": choice._asdict(), "trials": trials}
+    notes["fallback_share"] = fallback_share(worker, tables["recommendations"])
     return Recommended(tables, metrics, notes)
 
 
