@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from typing import NamedTuple, Self
 
@@ -9,9 +10,16 @@ from airflow.sdk import BaseHook
 from airflow.sdk.exceptions import AirflowNotFoundException
 
 from amble.errors import InputError
-from amble_airflow.request import Request, is_secret
+from amble.redaction import is_harmless
+from amble_airflow.request import Request
 
 CONNECTION = "amble_pipeline"
+# What spark-submit reads before the job runs, unless its name marks it as a secret.
+_FOR_SPARK_SUBMIT = re.compile(
+    r"(?!.*(password|token|secret(?!KeyRef|s\.)|\.key$))spark\.(driver|yarn|kubernetes|kerberos"
+    r"|jars|files|archives|submit|hadoop\.(yarn|dfs|fs\.defaultFS))(\..+)?",
+    re.IGNORECASE,
+)
 
 
 class Launch(NamedTuple):
@@ -22,7 +30,7 @@ class Launch(NamedTuple):
     @classmethod
     def of(cls, request: Request, job: str) -> Self:
         """The properties go as `--conf`: a properties file would hide `spark-defaults.conf`."""
-        from amble.pipeline.properties import QUIET, jars, local
+        from amble.pipeline.properties import LOCAL, QUIET, WITHHELD, jars
 
         config, given = request.config, request.spark_properties(job)
         master = given.pop("spark.master", config.spark.master)
@@ -39,15 +47,16 @@ class Launch(NamedTuple):
         if mode == "client":
             properties["spark.pyspark.driver.python"] = sys.executable
         if master.startswith("local"):
-            properties |= QUIET | local(small=True)
+            properties |= QUIET | LOCAL
             properties["spark.pyspark.python"] = sys.executable
-        # The job reads `spark.conf` itself, so its secrets can stay off the command line.
-        properties |= {
-            key: value
-            for key, value in given.items()
-            if not (value == config.spark.conf.get(key) and is_secret(value, key))
-        }
         launch = cls(name or CONNECTION, mode, properties)
+        # The job reads `spark.conf` itself, so what may be secret stays off the command line.
+        for key, value in given.items():
+            shown = is_harmless(key, value) or _FOR_SPARK_SUBMIT.fullmatch(key)
+            if shown or value != config.spark.conf.get(key):
+                properties[key] = value
+            else:
+                launch.append(WITHHELD, key)
         for key, jar in jars(config).items():
             launch.append(key, jar)
         return launch

@@ -1,21 +1,21 @@
 """The task that submits a job, and believes its status record."""
 
+import contextlib
 import math
-import tempfile
 import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import yaml
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
 from amble.config import stages
 from amble.errors import CheckError, InputError
-from amble.redaction import redact
+from amble.redaction import HIDDEN, is_harmless, redact
 from amble_airflow.launch import Launch
 from amble_airflow.request import Request, final_if_mistaken
+from amble_airflow.uploading import uploaded_settings
 
 if TYPE_CHECKING:
     from amble.output.layout import Output
@@ -36,13 +36,13 @@ class SubmitJob(SparkSubmitOperator):
         from amble.output.layout import Output
 
         job, attempt = self.task_id, uuid.uuid4().hex
-        with final_if_mistaken(), tempfile.TemporaryDirectory(prefix="amble-") as folder:
+        with final_if_mistaken(), contextlib.ExitStack() as cleanup:
             request = Request.of(self.file, context)
             if job != "run" and job not in stages(request.config):
                 self.log.info("This run's settings call for no stage '%s'", job)
                 return None
             output = Output.at(request.config.output, request.spark_properties(job))
-            self._compose(request, attempt, Path(folder))
+            self._compose(request, attempt, cleanup)
             ending = self._submit(context)
         status = output.statuses(request.date).read_json(f"{job}.json")
         if not status or status["attempt"] != attempt:
@@ -53,15 +53,10 @@ class SubmitJob(SparkSubmitOperator):
             raise AirflowException(status["message"])
         return self._announce(context, output, str(request.date), status)
 
-    def _compose(self, request: Request, attempt: str, folder: Path) -> None:
+    def _compose(self, request: Request, attempt: str, cleanup: contextlib.ExitStack) -> None:
         launch = Launch.of(request, self.task_id)
         if launch.deploy_mode == "cluster":
-            # The driver is elsewhere. It gets a copy with the overrides made and paths in full.
-            copy = folder / f"pipeline-{attempt}.yaml"
-            content = request.config.model_dump(mode="json", exclude_unset=True)
-            copy.write_text(yaml.safe_dump(content, sort_keys=False))
-            launch.append("spark.files", copy.as_uri())
-            arguments = [copy.name]
+            arguments = [cleanup.enter_context(uploaded_settings(request, launch, attempt))]
         else:
             arguments = [str(request.file)]
             arguments += [word for override in request.overrides for word in ("--set", override)]
@@ -79,10 +74,16 @@ class SubmitJob(SparkSubmitOperator):
         return "spark-submit returned 0."
 
     def _get_hook(self) -> Any:
-        """The provider logs its command. It hides no keys, and `dags test` masks nothing."""
+        """The provider logs its command and the job's output, and `dags test` masks nothing."""
         hook: Any = super()._get_hook()
-        masked = hook._mask_cmd
-        hook._mask_cmd = lambda words: redact(masked(words))
+        hidden = {
+            f"{key}={value}": f"{key}={HIDDEN}"
+            for key, value in (self.conf or {}).items()
+            if not is_harmless(key, value)
+        }
+        log_lines = hook._process_spark_submit_log
+        hook._mask_cmd = lambda words: redact(" ".join(hidden.get(word, word) for word in words))
+        hook._process_spark_submit_log = lambda lines: log_lines(map(redact, lines))
         return hook
 
     def _announce(

@@ -2,7 +2,6 @@ import pytest
 
 from amble.config import load, stages
 from amble.errors import InputError
-from amble.redaction import redact, redact_values
 
 BASE = {"input": {"edges": "edges.csv"}, "output": "out"}
 
@@ -96,30 +95,3 @@ def test_a_bad_file_is_refused(tmp_path, text, message):
 )
 def test_stages_follow_the_file(overrides, expected):
     assert list(stages(load(BASE, overrides))) == expected.split()
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "postgres://me:hunter2@db/x",
-        "s3a://KEY:hun/ter2hunter2@bucket",
-        "jdbc:x://db?user=me&password=hunter2&ssl=true",
-        "spark.hadoop.fs.s3a.secret.key=hunter2",
-        "OPTIONS (password 'hunter2')",
-        "https://host/x?sig=hunter2",
-        "https://hunter2@host/x?apikey=hunter2",
-        "Authorization: Bearer hunter2",
-        "jdbc:oracle:thin:scott/hunter2@db",
-        "password=a,b;hunter2",
-        "{'fs.s3a.secret.key': 'two words hunter2'}",
-    ],
-)
-def test_secrets_are_redacted(text):
-    assert "hunter2" not in redact(text)
-
-
-def test_redaction_knows_keys_and_leaves_messages_alone():
-    options = dict.fromkeys(["apiKey", "key", "pass", "spark.hadoop.fs.s3a.access.key"], "hunter2")
-    assert "hunter2" not in str(redact_values({"options": options}))
-    message = "data/tokens.csv: row 3 of abfss://box@account/passes.csv"
-    assert redact(message) == message

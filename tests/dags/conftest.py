@@ -19,6 +19,10 @@ after = dict(zip(words, words[1:]))
 conf = dict(value.split("=", 1) for flag, value in zip(words, words[1:]) if flag == "--conf")
 shipped = [urllib.parse.unquote(uri[7:]) for uri in conf.get("spark.files", "").split(",")]
 files = {os.path.basename(path): open(path).read() for path in shipped if os.path.isfile(path)}
+if uploads := conf.get("spark.kubernetes.file.upload.path"):
+    os.makedirs(uploads)
+    for name, content in files.items():
+        pathlib.Path(uploads, name).write_text(content)
 job = next(at for at, word in enumerate(words) if word.endswith(".py"))
 call = {"after": after, "conf": conf, "files": files, "job": words[job:]}
 (here / "call.json").write_text(json.dumps(call))

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 PIPELINE = """
 input: {edges: "edges-{date}.csv", seeds: seeds.csv}
 output: out
-spark: {master: "local[1]", conf: {spark.own.password: hunter2-in-file}}
+spark: {master: "local[1]", conf: {spark.zeta: hunter2-in-file}}
 airflow: {single_task: true, retries: 0, profile: own.conf}
 """
 
@@ -26,7 +26,7 @@ def test_a_dag_publishes_and_logs_no_secret(tmp_path):
     conf.mkdir()
     (tmp_path / "jobs").symlink_to(ROOT / "jobs")
     (conf / "tiny.yaml").write_text(PIPELINE)
-    (conf / "own.conf").write_text("spark.own.access.key hunter2-in-profile")
+    (conf / "own.conf").write_text("spark.own.eta hunter2-in-profile")
     (conf / "edges-2024-01-05.csv").write_text("src,dst\na,b\nb,c\n")
     (conf / "seeds.csv").write_text("id,label\na,X\nc,Y\n")
     variables = os.environ | {
@@ -51,5 +51,5 @@ def test_a_dag_publishes_and_logs_no_secret(tmp_path):
     scores = {row["id"]: row["score"] for row in rows if row["label"] == "X"}
     assert scores == pytest.approx({"a": 0.75, "b": 0.5, "c": 0.25}, abs=1e-3)
     assert "labels: 6 rows" in log
-    assert "spark.own.access.key=***" in log
+    assert "spark.own.eta=***" in log
     assert "hunter2" not in log

@@ -4,7 +4,7 @@ import math
 import pytest
 import yaml
 
-from amble.config import load
+from amble.config import load, sealing
 
 pytestmark = pytest.mark.slow
 
@@ -141,3 +141,55 @@ def test_a_failure_quotes_no_secret(build, submit):
     _, message = failure(submit, dag.get_task("read"), status=None, returns=1)
     assert "spark.own.access.key=***" in message
     assert "hunter2" not in message
+
+
+def test_any_unknown_property_is_left_for_the_job_to_set(build, submit):
+    conf = {"spark.zeta": "hunter2-hidden", "spark.driver.extraJavaOptions": "-Xss4m"}
+    call = submit(build(spark={"conf": conf}).get_task("read"))
+    assert "hunter2" not in str(call)
+    assert call.conf["spark.amble.withheld"] == "spark.zeta"
+    assert call.conf["spark.driver.extraJavaOptions"] == "-Xss4m"
+
+
+def test_cluster_mode_leaves_no_secret_behind(build, submit, connect, tmp_path, monkeypatch):
+    connect("yarn", **{"deploy-mode": "cluster"})
+    uploads = tmp_path / "uploads"
+    (uploads / "another-job").mkdir(parents=True)
+    dag = build(
+        input={"edges": {"format": "jdbc", "options": {"zeta": "hunter2-hidden"}}},
+        spark={"conf": {"spark.kubernetes.file.upload.path": str(uploads)}},
+        airflow={"connection": "cluster"},
+    )
+    call = submit(dag.get_task("read"))
+    assert "hunter2" not in str(call)
+    assert [path.name for path in uploads.iterdir()] == ["another-job"]
+    key = call.conf[f"spark.yarn.appMasterEnv.{sealing.KEY_VARIABLE}"]
+    monkeypatch.setenv(sealing.KEY_VARIABLE, key)
+    (tmp_path / "sent").write_text(call.files[call.job[1]])
+    assert load(sealing.unseal(tmp_path / "sent")) == load(tmp_path / "social.yaml")
+    _, message = failure(submit, dag.get_task("read"), status=None, returns=1)
+    assert f"{sealing.KEY_VARIABLE}=***" in message
+
+
+@pytest.mark.parametrize(
+    "override",
+    [
+        "keep_dates=1",
+        "drop_tables=[labels]",
+        "publish.delta=/elsewhere",
+        "publish.grace_hours=0",
+        "infer.source=/elsewhere",
+        "input.edges.path=/elsewhere.csv",
+        "input.edges.options.url=elsewhere",
+        "input.seeds.sql=drop view v",
+    ],
+)
+def test_a_triggered_run_cannot_delete_or_redirect(build, submit, context, override):
+    context["params"] = {"set": ["input.edges.header=true", "checks.max_drift=1"]}
+    assert submit(build().get_task("read"))
+    context["params"]["set"].append(override)
+    retried, message = failure(submit, build().get_task("read"))
+    assert not retried
+    assert message.startswith(
+        f"a run cannot change `{override.partition('.')[0].partition('=')[0]}"
+    )

@@ -19,7 +19,7 @@ def observe():
     from graphframes import GraphFrame
 
     config = load({"input": {"edges": "x"}, "output": "y", "graph": {"min_core": 2}})
-    with session(config, small=True) as spark:
+    with session(config) as spark:
 
         def kept(edges, **options):
             frame = spark.createDataFrame(edges, "src long, dst long")

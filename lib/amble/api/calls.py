@@ -18,6 +18,7 @@ from amble.graph import Graph
 from amble.sources import Snapshot
 from amble.storage import Folder
 from amble.tasks import Cluster, Parquet
+from amble.tasks.conf import spark_conf
 from amble.tasks.resources import Resources
 
 Place = str | os.PathLike[str]
@@ -76,12 +77,6 @@ def call(
     finally:
         (root / cluster.area).remove()
         (root / cluster.scratch).remove()
-
-
-def spark_conf(spark: SparkSession) -> dict[str, str]:
-    if type(spark).__module__.startswith("pyspark.sql.connect"):
-        raise InputError("amble does not run on Spark Connect; use a classic SparkSession")
-    return dict(spark.sparkContext.getConf().getAll())
 
 
 def _session_of(data: Any) -> SparkSession:

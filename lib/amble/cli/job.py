@@ -1,5 +1,6 @@
 """The entry point of the scripts in `jobs/`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -22,11 +23,12 @@ def main(stage: str) -> None:
         overrides: Overrides = None,
         attempt: Attempt = None,
     ) -> None:
-        from amble.config import load
+        from amble.config import load, sealing
         from amble.pipeline.jobs import job
         from amble.pipeline.running import opened
 
-        with opened(load(config, overrides or ()), date, force) as run:
+        source = sealing.unseal(Path(config)) if config.endswith(sealing.SUFFIX) else config
+        with opened(load(source, overrides or ()), date, force) as run:
             job(run, stage, attempt)
 
     with explained():

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -78,9 +79,12 @@ def _parse(content: str | bytes, origin: str) -> Any:
         _count(yaml.compose(content, _Loader), origin)
         return yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
-        # The error's own text quotes the line, which may hold a password.
+        # The error's own text quotes the line, which may hold a password. So may a tag or alias.
+        problem = re.sub(
+            r"(alias|tag|handle) ['\"].*", r"\1; put the value in quotes", error.problem or ""
+        )
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{origin}, line {line}: {error.problem}") from None
+        raise InputError(f"{origin}, line {line}: {problem}") from None
     except yaml.YAMLError:
         raise InputError(f"{origin} is not UTF-8 text") from None
     except InputError:
@@ -106,7 +110,8 @@ def _count(root: yaml.Node | None, origin: str) -> None:
 def _assign(values: dict[str, Any], override: str) -> None:
     key, equals, text = override.partition("=")
     if not equals:
-        raise InputError(f"--set takes key=value, not '{override}'")
+        named = re.split(r"[^\w.-]", override)[0]  # The rest may be a password.
+        raise InputError(f"--set takes key=value, and '{named}' has no '='")
     # The keys of these mappings have dots of their own.
     verbatim = key.startswith(("spark.conf.", "checks.floors."))
     *parents, last = key.strip().split(".", 2 if verbatim else -1)

@@ -16,6 +16,7 @@ from amble.config.publish import PublishSettings
 from amble.config.recommend import RecommendSettings
 from amble.config.section import Section
 from amble.config.spark import SparkSettings
+from amble.redaction import remember_secrets
 from amble.tables import TABLES
 
 
@@ -80,6 +81,11 @@ class Config(Settings):
     spark: SparkSettings = SparkSettings()
     checks: CheckSettings = CheckSettings()
     airflow: AirflowSettings = AirflowSettings()
+
+    @model_validator(mode="after")
+    def _secrets_stay_out_of_messages(self) -> Self:
+        remember_secrets(self.model_dump(mode="json"))
+        return self
 
     @model_validator(mode="after")
     def _has_input(self) -> Self:

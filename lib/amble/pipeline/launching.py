@@ -18,19 +18,19 @@ from pyspark.sql import SparkSession
 
 from amble.config import Config
 from amble.errors import AmbleError, InputError, is_interrupt
-from amble.pipeline.properties import QUIET, jars, local
+from amble.pipeline.properties import LOCAL, QUIET, jars
 from amble.redaction import redact
 
 log = logging.getLogger(__name__)
 
 
-def start(config: Config, small: bool, log_file: IO[str]) -> SparkSession:
+def start(config: Config, log_file: IO[str]) -> SparkSession:
     home = os.environ.get("JAVA_HOME")
     if not shutil.which("java", path=str(Path(home, "bin")) if home else None):
         raise InputError("amble needs Java 17 or 21: install one, such as openjdk-17-jre-headless")
     conf = {"spark.master": config.spark.master, "spark.app.name": "amble", **QUIET}
     if config.spark.master.startswith("local"):
-        conf |= local(small)
+        conf |= LOCAL
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     conf |= config.spark.properties
@@ -85,6 +85,6 @@ def spark_log() -> Iterator[IO[str]]:
             with tempfile.NamedTemporaryFile(
                 "w", prefix="amble-", suffix=".log", delete=False
             ) as kept:
-                kept.writelines(map(redact, file))
+                kept.write(redact(file.read()))
             log.error("Spark's log is in %s", kept.name)
             raise

@@ -17,7 +17,6 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 from pyspark.sql import SparkSession
 
-from amble.api.calls import spark_conf
 from amble.config import Config, stages
 from amble.output.layout import Manifest, Output
 from amble.output.sink import Sink
@@ -27,6 +26,7 @@ from amble.storage import Folder
 from amble.storage.lease import leased
 from amble.tables import TABLES
 from amble.tasks import Cluster
+from amble.tasks.conf import spark_conf
 from amble.tasks.resources import Resources
 
 log = logging.getLogger(__name__)

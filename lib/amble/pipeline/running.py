@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime
-import math
 import os
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -16,10 +15,7 @@ from amble.pipeline import session
 from amble.pipeline.foresight import refuse_early
 from amble.pipeline.publishing import publish
 from amble.pipeline.run import Run
-from amble.storage import Folder
 from amble.tasks.processes import warming_up
-
-_SMALL_BYTES = 3 << 20
 
 
 def run(
@@ -43,8 +39,10 @@ def opened(
     """A run in its session. `last` says that the process will end without another."""
     day = parse_date(date)
     # A missing input is worth knowing of before a JVM starts.
-    small = not session.is_provided() and _input_bytes(config, day) < _SMALL_BYTES
-    with session.session(config, small, last) as spark, Run(config, day, spark, force) as current:
+    if not session.is_provided():
+        for source in config.input.sources().values():
+            sources.locate(source, day, config.spark.properties)
+    with session.session(config, last) as spark, Run(config, day, spark, force) as current:
         yield current
 
 
@@ -57,14 +55,3 @@ def whole(current: Run) -> Manifest:
     if "graph" in current.stages:
         refuse_early(current)
     return publish(current)
-
-
-def _input_bytes(config: Config, day: datetime.date) -> float:
-    """Roughly, from each input's first file. Infinite if that cannot be told, as of a query."""
-    conf, total = config.spark.properties, 0.0
-    for source in config.input.sources().values():
-        files = sources.locate(source, day, conf)
-        total += (
-            (Folder.at(files[0], conf).stamp()[0] or math.inf) * len(files) if files else math.inf
-        )
-    return total

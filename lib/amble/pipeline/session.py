@@ -9,6 +9,7 @@ from pyspark.sql import SparkSession
 
 from amble.config import Config
 from amble.pipeline.launching import spark_log, start
+from amble.pipeline.properties import WITHHELD
 
 
 def is_provided() -> bool:
@@ -24,7 +25,7 @@ def _callers() -> SparkSession | None:
 
 
 @contextlib.contextmanager
-def session(config: Config, small: bool = False, last: bool = False) -> Iterator[SparkSession]:
+def session(config: Config, last: bool = False) -> Iterator[SparkSession]:
     """A caller's session is used as it is, and left running.
 
     With `last`, the process ends next. A local JVM then stops by itself, which saves the second
@@ -37,17 +38,19 @@ def session(config: Config, small: bool = False, last: bool = False) -> Iterator
             yield spark
     elif last and config.spark.master.startswith("local"):
         with spark_log() as file:
-            yield start(config, small, file)
+            yield start(config, file)
     else:
-        with spark_log() as file, start(config, small, file) as spark:
+        with spark_log() as file, start(config, file) as spark:
             yield spark
 
 
 def _submitted(config: Config) -> SparkSession:
     SparkContext._ensure_initialized()  # Only then does SparkConf see spark-submit's settings.
     conf = SparkConf()
+    withheld = conf.get(WITHHELD, "").split(",")
     for key, value in config.spark.properties.items():
-        conf.setIfMissing(key, value)
+        if key in withheld or not conf.contains(key):
+            conf.set(key, value)
     if conf.get("spark.master") == "local[*]":  # What spark-submit fills in when given no master.
         conf.setMaster(config.spark.master)
     return SparkSession.builder.config(conf=conf).getOrCreate()

@@ -43,7 +43,7 @@ class Folder:
         if scheme in ("s3", "s3a", "s3n"):
             if "@" in rest.split("/")[1]:
                 raise InputError("give S3 keys in Spark's fs.s3a properties, not in the URL")
-            access = S3Access.of(spark_conf)
+            access = S3Access.of(spark_conf, rest.split("/")[1])
             return cls(uri, rest.strip("/"), access.file_system(), access)
         try:
             system, path = fs.FileSystem.from_uri(uri)
