@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from amble.config.graph import GraphSettings
+from amble.engine import Worker
 from amble.graph import Operator
 from amble.graph.building import Rows, build
 from amble.storage import Folder
-from amble.tasks import Worker
 
 SPARK_TYPES = {"string": "string", "int64": "long", "int32": "integer", "double": "double"}
 

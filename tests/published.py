@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 from typer.testing import CliRunner
 
 from amble.cli import app
-from amble.tasks.parquet import to_lists
+from amble.engine.parquet import to_lists
 
 DATE = "2025-03-01"
 AWKWARD = [

@@ -30,7 +30,7 @@ class Launch(NamedTuple):
     @classmethod
     def of(cls, request: Request, job: str) -> Self:
         """The properties go as `--conf`: a properties file would hide `spark-defaults.conf`."""
-        from amble.pipeline.properties import LOCAL, QUIET, WITHHELD, jars
+        from amble.engine.properties import LOCAL, QUIET, WITHHELD, jars
 
         config, given = request.config, request.spark_properties(job)
         master = given.pop("spark.master", config.spark.master)

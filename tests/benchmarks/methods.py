@@ -18,10 +18,10 @@ from sklearn.svm import SVC
 
 from amble.config import Settings
 from amble.embedding.pooling import graph_embeddings
+from amble.engine.parquet import to_matrix
 from amble.evaluation import links
 from amble.evaluation.reconstruction import reconstruction
 from amble.graph import Operator
-from amble.tasks.parquet import to_matrix
 from tests.benchmarks.harness import CORES, REPEATS, load, micro_f1, report, run_parts, timed
 from tests.fitting import fitted, settings_of, vectors_of
 from tests.graphs import communities, ids_of, operator_of, read, whole

@@ -14,11 +14,11 @@ from amble.api.calls import spark_conf
 from amble.config import Settings
 from amble.embedding import skipgram
 from amble.embedding.method import Training
+from amble.engine import Cluster, worker
+from amble.engine.resources import Resources
 from amble.graph import Matrix, Operator, Reported
 from amble.output.layout import Output
 from amble.storage import Folder
-from amble.tasks import Cluster, worker
-from amble.tasks.resources import Resources
 from amble.walks import random_walks
 from tests.benchmarks import harness, spark_peers
 from tests.benchmarks.harness import amble, load, race, report, scratch, timed

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from amble.config import Settings
+from amble.engine import concatenate
 from amble.errors import InputError
 from amble.evaluation import links
 from amble.graph import Operator
-from amble.tasks import concatenate
 from tests.fitting import block_of, vectors_of
 from tests.graphs import adjacency, communities, operator_of, random_edges, whole
 

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from amble.engine.conf import spark_conf
 from amble.errors import InputError
 from amble.storage.s3 import S3Access
-from amble.tasks.conf import spark_conf
 
 GENERAL = {"endpoint": "http://127.0.0.1:1", "access.key": "all", "secret.key": "all-secret"}
 S3A = "org.apache.hadoop.fs.s3a."

@@ -8,7 +8,7 @@ import pytest
 
 import amble
 from amble.config import load
-from amble.pipeline.session import session
+from amble.engine.session import session
 
 QUICK = {"method": "deepwalk", "dimensions": 4, "count": 1, "length": 3}
 PATH_AND_TRIANGLE = [(at, at + 1) for at in range(39)] + [(100, 101), (101, 102), (102, 100)]

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 from amble.adsorption import averaging, evidence, linear, probabilities, scores, system, walks
 from amble.adsorption.seeds import place_seeds
 from amble.config import Settings
+from amble.engine import Parquet
+from amble.engine.parquet import tally
 from amble.graph import Operator, Size, identity
 from amble.graph.building import Rows
-from amble.tasks import Parquet
-from amble.tasks.parquet import tally
 
 _RECORDED_LABELS = 100
 _SOLVERS = {"averaging": averaging, "mad": averaging, "walks": walks, "linear": linear}

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from amble.config.adsorption import AdsorptionSettings
+from amble.engine import Block
 from amble.errors import InputError
 from amble.graph import Operator, Shard
 from amble.graph.attach import attach
 from amble.graph.building import Rows
 from amble.kernels.sparse import Sparse
-from amble.tasks import Block
 
 # `auto`. Long walks classify best once the background is taken out of the scores. With one label
 # there is no other to compete with, and only abandoning makes near differ from far.

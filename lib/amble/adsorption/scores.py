@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from amble.adsorption.evidence import lift
 from amble.config.adsorption import AdsorptionSettings
+from amble.engine import Block
 from amble.graph import Operator, Shard
 from amble.kernels.sparse import Sparse, from_dense
-from amble.tasks import Block
 
 _ROWS_AT_ONCE = 1 << 12  # On each thread.
 

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from amble.engine import Block
 from amble.errors import InputError
 from amble.graph import Operator, Reported, Shard, identity
 from amble.graph.attach import attach
 from amble.graph.building import Rows
 from amble.kernels.sparse import Sparse, from_entries
-from amble.tasks import Block
 
 _EXAMPLES = 5
 

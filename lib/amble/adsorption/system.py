@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from amble.config.adsorption import AdsorptionSettings
+from amble.engine import Block
 from amble.graph import Matrix, Operator, Shard
 from amble.kernels.sparse import Sparse
-from amble.tasks import Block
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,13 @@ from amble import sources
 from amble.api import graphs
 from amble.config import Settings
 from amble.config.section import unknown_key
+from amble.engine import Executor, Parquet
+from amble.engine.conf import spark_conf
+from amble.engine.resources import Resources
 from amble.errors import InputError
 from amble.graph import Graph
 from amble.sources import Snapshot
 from amble.storage import Folder
-from amble.tasks import Cluster, Parquet
-from amble.tasks.conf import spark_conf
-from amble.tasks.resources import Resources
 
 Place = str | os.PathLike[str]
 
@@ -28,14 +28,14 @@ Place = str | os.PathLike[str]
 class Call:
     """One call of a public function, in the caller's session."""
 
-    cluster: Cluster
+    executor: Executor
     settings: Settings
 
     def adopt(
         self, data: Any, kind: str, columns: Mapping[str, str] | None = None, **rules: bool
     ) -> Snapshot:
-        folder = (self.cluster.root / self.cluster.area).fresh(kind)
-        return sources.adopt(self.cluster.spark, data, kind, folder, columns=columns, **rules)
+        folder = (self.executor.root / self.executor.area).fresh(kind)
+        return sources.adopt(self.executor.spark, data, kind, folder, columns=columns, **rules)
 
     def graph(
         self, edges: Any, vertices: Any = None, columns: Mapping[str, str] | None = None
@@ -49,14 +49,14 @@ class Call:
         vertices = sources.vertices_of(edges) if vertices is None else vertices
         listed = None if vertices is None else self.adopt(vertices, "vertices")
         tables = [graphs.edge_rows(snapshot)]
-        return graphs.build_graph(self.cluster, tables, listed, settings)[0], listed
+        return graphs.build_graph(self.executor, tables, listed, settings)[0], listed
 
     def frame(self, table: Parquet) -> DataFrame:
         """A result. Its files outlive the call, unlike the rest of the work area."""
-        root, names = self.cluster.root, [name.rpartition("/")[2] for name in table.files]
+        root, names = self.executor.root, [name.rpartition("/")[2] for name in table.files]
         for old, new in zip(table.files, names, strict=True):
             root.move(old, root / "tables", new)
-        return replace(table, files=tuple(f"tables/{name}" for name in names)).frame(self.cluster)
+        return replace(table, files=tuple(f"tables/{name}" for name in names)).frame(self.executor)
 
 
 @contextlib.contextmanager
@@ -71,12 +71,12 @@ def call(
         raise InputError("on a cluster, give work_dir=: storage that every executor can reach")
     # Spark deletes its own folder when the session stops.
     root = Folder.at(work_dir or SparkFiles.getRootDirectory(), conf).fresh("amble")
-    cluster = Cluster(root, spark=spark, resources=Resources.of(conf, settings.memory))
+    executor = Executor(root, spark=spark, resources=Resources.of(conf, settings.memory))
     try:
-        yield Call(cluster, settings)
+        yield Call(executor, settings)
     finally:
-        (root / cluster.area).remove()
-        (root / cluster.scratch).remove()
+        (root / executor.area).remove()
+        (root / executor.scratch).remove()
 
 
 def _session_of(data: Any) -> SparkSession:

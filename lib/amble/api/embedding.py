@@ -10,7 +10,6 @@ from amble import walks
 from amble.api.calls import Place, call
 from amble.api.given import earlier_vectors
 from amble.api.joining import join_back, own_vertices
-from amble.api.plan import Need, Plan, announce, choose, received_rows
 from amble.config import Settings
 from amble.config.checks import MAX_DRIFT
 from amble.config.embedding import WALKING_METHODS
@@ -19,9 +18,10 @@ from amble.embedding.embedder import Earlier, Embedding
 from amble.embedding.method import method
 from amble.embedding.skipgram.native import bucket_count
 from amble.embedding.skipgram.warm import SKETCH
+from amble.engine import Executor
+from amble.engine.plan import Need, Plan, announce, choose, received_rows
 from amble.errors import CheckError
 from amble.graph import Graph, Size, on_shards
-from amble.tasks import Cluster
 from amble.walks import Corpus
 
 log = logging.getLogger(__name__)
@@ -44,9 +44,9 @@ def embed(
     """
     with call(edges, ("embedding", "walks", "graph"), options, work_dir) as job:
         own, width = own_vertices(edges, "embeddings"), job.settings.embedding.dimensions
-        earlier = None if previous is None else earlier_vectors(job.cluster, previous, width)
+        earlier = None if previous is None else earlier_vectors(job.executor, previous, width)
         graph, _ = job.graph(edges, vertices, columns)
-        embedding = embed_graph(job.cluster, graph, job.settings, earlier)
+        embedding = embed_graph(job.executor, graph, job.settings, earlier)
         if earlier and embedding.facts["space"] != earlier.space:
             raise CheckError(f"only {embedding.facts['shared']} vertices are in `previous` too")
         if embedding.facts.get("drift", 0) > MAX_DRIFT:
@@ -55,13 +55,13 @@ def embed(
 
 
 def embed_graph(
-    cluster: Cluster, graph: Graph, settings: Settings, earlier: Earlier | None = None
+    executor: Executor, graph: Graph, settings: Settings, earlier: Earlier | None = None
 ) -> Embedding:
     """Walks, if the method takes them, and then vectors."""
-    choose(embedding_need(graph.size, settings), settings, cluster.resources)
+    choose(embedding_need(graph.size, settings), settings, executor.resources)
     walking = settings.embedding.method in WALKING_METHODS
-    corpus = make_walks(cluster, graph, settings)[0] if walking else None
-    return make_embedding(cluster, graph, settings, corpus, earlier)[0]
+    corpus = make_walks(executor, graph, settings)[0] if walking else None
+    return make_embedding(executor, graph, settings, corpus, earlier)[0]
 
 
 def walks_need(size: Size, settings: Settings) -> Need:
@@ -83,23 +83,23 @@ def embedding_need(size: Size, settings: Settings) -> Need:
     return Need("embed", whole, whole + sent * received_rows(size, settings), least)
 
 
-def make_walks(cluster: Cluster, graph: Graph, settings: Settings) -> tuple[Corpus, Plan]:
-    plan = announce(walks_need(graph.size, settings), settings, cluster.resources)
-    tasks = cluster.spark.sparkContext.defaultParallelism
-    return walks.random_walks(cluster, graph, settings, plan.shards, tasks), plan
+def make_walks(executor: Executor, graph: Graph, settings: Settings) -> tuple[Corpus, Plan]:
+    plan = announce(walks_need(graph.size, settings), settings, executor.resources)
+    tasks = executor.spark.sparkContext.defaultParallelism
+    return walks.random_walks(executor, graph, settings, plan.shards, tasks), plan
 
 
 def make_embedding(
-    cluster: Cluster,
+    executor: Executor,
     graph: Graph,
     settings: Settings,
     corpus: Corpus | None,
     earlier: Earlier | None = None,
     with_model: bool = False,
 ) -> tuple[Embedding, Plan]:
-    plan = announce(embedding_need(graph.size, settings), settings, cluster.resources)
+    plan = announce(embedding_need(graph.size, settings), settings, executor.resources)
     embedding = on_shards(
-        cluster, graph, plan.shards, embedder.embed, settings, corpus, earlier, with_model
+        executor, graph, plan.shards, embedder.embed, settings, corpus, earlier, with_model
     )
     if not embedding.facts["history"].get("converged", True):
         log.warning("embed: the eigenvectors are approximate, as the solver ran out of rounds")

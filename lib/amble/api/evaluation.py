@@ -10,10 +10,10 @@ from amble.api.given import stored_vectors
 from amble.api.scoring import Evaluation
 from amble.config import Settings
 from amble.embedding.space import Stored
+from amble.engine import Block, Executor
 from amble.errors import InputError
 from amble.graph import Graph, Operator
 from amble.sources import Snapshot
-from amble.tasks import Block, Cluster
 
 
 def evaluate(
@@ -33,13 +33,13 @@ def evaluate(
     with call(edges, ("evaluate", "embedding", "walks", "graph"), options, work_dir) as job:
         graph, _ = job.graph(edges, None, columns)
         known = None if labels is None else job.adopt(labels, "labels")
-        scores = compare(job.cluster, graph, job.settings, known, vectors).scores
+        scores = compare(job.executor, graph, job.settings, known, vectors).scores
         rows = [(name, *score) for name, row in scores.items() for score in row.items()]
-        return job.cluster.spark.createDataFrame(rows, "name string, method string, value double")
+        return job.executor.spark.createDataFrame(rows, "name string, method string, value double")
 
 
 def compare(
-    cluster: Cluster,
+    executor: Executor,
     graph: Graph,
     settings: Settings,
     labels: Snapshot | None,
@@ -49,10 +49,10 @@ def compare(
     methods = settings.evaluate.methods
     if "method" in settings.embedding.model_fields_set or (given is None and not methods):
         methods = [settings.embedding.method, *methods]
-    evaluation = Evaluation(cluster, graph, settings, methods)
+    evaluation = Evaluation(executor, graph, settings, methods)
     if given is not None:
         evaluation.vectors["given"] = evaluation.on_shards(
-            _attached, stored_vectors(cluster, given)
+            _attached, stored_vectors(executor, given)
         )
     return evaluation.run(labels)
 

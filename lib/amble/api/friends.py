@@ -9,13 +9,13 @@ from pyspark.sql import DataFrame
 from amble.api.calls import Place, call
 from amble.api.embedding import embed_graph
 from amble.api.neighbors import make_clusters, make_neighbors
-from amble.api.plan import Need, Plan, announce, choose, received_rows
 from amble.config import Settings
+from amble.engine import Block, Executor, Parquet
+from amble.engine.plan import Need, Plan, announce, choose, received_rows
 from amble.graph import Graph, Size, on_shards
 from amble.recommenders import friends as recommender
 from amble.recommenders.friends import Model
 from amble.recommenders.friends.candidates import PASSED
-from amble.tasks import Block, Cluster, Parquet
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +34,13 @@ def friends(
     """
     sections = "friends", "clusters", "embedding", "walks", "graph"
     with call(edges, sections, options, work_dir) as job:
-        cluster, settings, (graph, _) = job.cluster, job.settings, job.graph(edges, None, columns)
-        choose(friends_need(graph.size, settings), settings, cluster.resources)
-        vectors, clusters = embed_graph(cluster, graph, settings).vectors, None
+        executor, settings, (graph, _) = job.executor, job.settings, job.graph(edges, None, columns)
+        choose(friends_need(graph.size, settings), settings, executor.resources)
+        vectors, clusters = embed_graph(executor, graph, settings).vectors, None
         if settings.friends.method == "clusters":
-            lists = make_neighbors(cluster, graph, vectors, settings)[0].lists
-            clusters = make_clusters(cluster, graph, lists, settings)[0].clusters
-        return job.frame(make_friends(cluster, graph, vectors, clusters, settings)[0])
+            lists = make_neighbors(executor, graph, vectors, settings)[0].lists
+            clusters = make_clusters(executor, graph, lists, settings)[0].clusters
+        return job.frame(make_friends(executor, graph, vectors, clusters, settings)[0])
 
 
 def friends_need(size: Size, settings: Settings) -> Need:
@@ -53,24 +53,24 @@ def friends_need(size: Size, settings: Settings) -> Need:
 
 
 def make_friends(
-    cluster: Cluster, graph: Graph, vectors: Block, clusters: Block | None, settings: Settings
+    executor: Executor, graph: Graph, vectors: Block, clusters: Block | None, settings: Settings
 ) -> tuple[Parquet, Model | None, Plan]:
     """By the rule if `clusters` are given, and otherwise by a model."""
-    plan = announce(friends_need(graph.size, settings), settings, cluster.resources)
+    plan = announce(friends_need(graph.size, settings), settings, executor.resources)
     shards, k = plan.shards, settings.friends.k
     if clusters:
-        table = on_shards(cluster, graph, shards, recommender.by_cluster, vectors, clusters, k)
+        table = on_shards(executor, graph, shards, recommender.by_cluster, vectors, clusters, k)
         return table, None, plan
-    model = _learn(cluster, graph, settings, shards)
-    return on_shards(cluster, graph, shards, recommender.by_model, vectors, model, k), model, plan
+    model = _learn(executor, graph, settings, shards)
+    return on_shards(executor, graph, shards, recommender.by_model, vectors, model, k), model, plan
 
 
-def _learn(cluster: Cluster, graph: Graph, settings: Settings, shards: int) -> Model:
+def _learn(executor: Executor, graph: Graph, settings: Settings, shards: int) -> Model:
     k, seed = settings.friends.k, settings.seed
-    visible = on_shards(cluster, graph, shards, recommender.thinned, seed)
+    visible = on_shards(executor, graph, shards, recommender.thinned, seed)
     if visible is None:
         log.info("friends: too few edges to learn from, so resource allocation ranks them")
         return Model()
     log.info("friends: embedding the graph again, without the edges that the model learns from")
-    vectors = embed_graph(cluster, visible, settings).vectors
-    return on_shards(cluster, graph, shards, recommender.learn, visible, vectors, k, seed)
+    vectors = embed_graph(executor, visible, settings).vectors
+    return on_shards(executor, graph, shards, recommender.learn, visible, vectors, k, seed)

@@ -4,14 +4,14 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from amble.api.plan import Need, Plan, announce
 from amble.config import Settings
+from amble.engine import Executor, Worker
+from amble.engine.plan import Need, Plan, announce
 from amble.graph import Graph, Operator
 from amble.graph.building import Rows, build
 from amble.graph.frames import filtered
 from amble.graph.hubs import without_hubs
 from amble.sources import Snapshot
-from amble.tasks import Cluster, Worker
 
 log = logging.getLogger(__name__)
 
@@ -33,11 +33,11 @@ def graph_need(rows: int) -> Need:
 
 
 def build_graph(
-    cluster: Cluster, edges: Sequence[Rows], vertices: Snapshot | None, settings: Settings
+    executor: Executor, edges: Sequence[Rows], vertices: Snapshot | None, settings: Settings
 ) -> tuple[Graph, Plan]:
     listed, options = rows_of(vertices) if vertices else None, settings.graph
     rows = sum(table.count for table in edges) + (vertices.rows if vertices else 0)
-    plan = announce(graph_need(rows), settings, cluster.resources)
+    plan = announce(graph_need(rows), settings, executor.resources)
 
     def program(worker: Worker) -> Graph:
         graph = build(worker, edges, listed, options, plan.shards)
@@ -45,9 +45,9 @@ def build_graph(
             graph = without_hubs(Operator(worker, graph, plan.shards), options.max_degree)
         return graph
 
-    graph = cluster.run(program, plan.shards)
+    graph = executor.run(program, plan.shards)
     if options.min_core or options.largest_component:
-        graph = filtered(cluster, graph, options, plan.shards)
+        graph = filtered(executor, graph, options, plan.shards)
     counts = (
         f"{name.replace('_', ' ')} {count:,}" for name, count in graph.counts.items() if count
     )

@@ -12,12 +12,12 @@ from amble.adsorption import Labelling
 from amble.api.calls import Place, call
 from amble.api.graphs import rows_of
 from amble.api.joining import join_back, own_vertices
-from amble.api.plan import Need, Plan, announce, received_rows
 from amble.config import Settings
+from amble.engine import Executor
+from amble.engine.parquet import batches
+from amble.engine.plan import Need, Plan, announce, received_rows
 from amble.graph import Graph, Size, on_shards
 from amble.sources import Snapshot
-from amble.tasks import Cluster
-from amble.tasks.parquet import batches
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def adsorb(
     with call(edges, ("adsorption", "graph"), options, work_dir) as job:
         own, known = own_vertices(edges, "labels"), job.adopt(seeds, "seeds")
         graph, listed = job.graph(edges, vertices, columns)
-        labelling, _ = make_labels(job.cluster, graph, known, listed, job.settings)
+        labelling, _ = make_labels(job.executor, graph, known, listed, job.settings)
         return join_back(job.frame(labelling.table), own)
 
 
@@ -55,11 +55,11 @@ def labels_need(size: Size, seeds: Snapshot, settings: Settings) -> Need:
 
 
 def make_labels(
-    cluster: Cluster, graph: Graph, seeds: Snapshot, vertices: Snapshot | None, settings: Settings
+    executor: Executor, graph: Graph, seeds: Snapshot, vertices: Snapshot | None, settings: Settings
 ) -> tuple[Labelling, Plan]:
-    plan = announce(labels_need(graph.size, seeds, settings), settings, cluster.resources)
+    plan = announce(labels_need(graph.size, seeds, settings), settings, executor.resources)
     known, listed = rows_of(seeds), rows_of(vertices) if vertices else None
-    labelling = on_shards(cluster, graph, plan.shards, adsorption.label, known, settings, listed)
+    labelling = on_shards(executor, graph, plan.shards, adsorption.label, known, settings, listed)
     facts = labelling.facts
     if facts["unmatched_seeds"]:
         examples = ", ".join(facts["unmatched_examples"])

@@ -2,13 +2,13 @@
 
 import logging
 
-from amble.api.plan import Need, Plan, announce
 from amble.config import Settings
+from amble.engine import Block, Executor
+from amble.engine.plan import Need, Plan, announce
 from amble.graph import Graph, Size, on_shards
 from amble.recommenders import clusters, neighbors
 from amble.recommenders.clusters import Clusters
 from amble.recommenders.neighbors import Neighbors
-from amble.tasks import Block, Cluster
 
 log = logging.getLogger(__name__)
 
@@ -24,11 +24,11 @@ def clusters_need(size: Size, settings: Settings) -> Need:
 
 
 def make_neighbors(
-    cluster: Cluster, graph: Graph, vectors: Block, settings: Settings
+    executor: Executor, graph: Graph, vectors: Block, settings: Settings
 ) -> tuple[Neighbors, Plan]:
-    plan = announce(neighbors_need(graph.size, settings), settings, cluster.resources)
+    plan = announce(neighbors_need(graph.size, settings), settings, executor.resources)
     options = settings.neighbors
-    found = on_shards(cluster, graph, plan.shards, neighbors.neighbors, vectors, options)
+    found = on_shards(executor, graph, plan.shards, neighbors.neighbors, vectors, options)
     if found.recall < options.recall:
         log.warning(
             "the search finds only %.0f%% of the true neighbours; neighbors.recall=1 finds all",
@@ -38,10 +38,10 @@ def make_neighbors(
 
 
 def make_clusters(
-    cluster: Cluster, graph: Graph, lists: Block, settings: Settings
+    executor: Executor, graph: Graph, lists: Block, settings: Settings
 ) -> tuple[Clusters, Plan]:
-    plan = announce(clusters_need(graph.size, settings), settings, cluster.resources)
-    found = on_shards(cluster, graph, plan.shards, clusters.clusters, lists, settings)
+    plan = announce(clusters_need(graph.size, settings), settings, executor.resources)
+    found = on_shards(executor, graph, plan.shards, clusters.clusters, lists, settings)
     log.info(
         "clusters: %(clusters)d at eps %(eps).3g, and %(noise)d vertices of noise", found.facts
     )

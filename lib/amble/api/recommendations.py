@@ -8,13 +8,13 @@ from pyspark.sql import DataFrame
 
 from amble.api.calls import Place, call
 from amble.api.graphs import rows_of
-from amble.api.plan import Need, Plan, announce
 from amble.config import Settings
+from amble.engine import Executor
+from amble.engine.plan import Need, Plan, announce
 from amble.errors import InputError
 from amble.recommenders import items as recommender
 from amble.recommenders.items import Inputs, Recommended, sizing
 from amble.sources import Snapshot
-from amble.tasks import Cluster
 
 log = logging.getLogger(__name__)
 
@@ -44,25 +44,27 @@ def recommend(
                 inputs[kind] = job.adopt(listed, kind)
         if exclude is not None:
             inputs["exclude"] = job.adopt(exclude, "interactions", may_be_empty=True)
-        result, _ = make_recommendations(job.cluster, inputs, job.settings)
+        result, _ = make_recommendations(job.executor, inputs, job.settings)
         return job.frame(result.tables["recommendations"])
 
 
-def recommend_need(cluster: Cluster, snapshots: Mapping[str, Snapshot], settings: Settings) -> Need:
+def recommend_need(
+    executor: Executor, snapshots: Mapping[str, Snapshot], settings: Settings
+) -> Need:
     rows = sum(snapshots[name].rows for name in Inputs._fields if name in snapshots)
-    items = sizing.count_items(cluster, rows_of(snapshots["interactions"]))
+    items = sizing.count_items(executor, rows_of(snapshots["interactions"]))
     whole = sizing.memory(rows, items, settings.recommend)
     return Need("recommend", whole, whole + min(whole, sizing.BATCH_BYTES) * (settings.shards or 2))
 
 
 def make_recommendations(
-    cluster: Cluster, snapshots: Mapping[str, Snapshot], settings: Settings
+    executor: Executor, snapshots: Mapping[str, Snapshot], settings: Settings
 ) -> tuple[Recommended, Plan]:
     """`snapshots` are named as in the settings' `input`."""
     inputs = Inputs(**{n: rows_of(snapshots[n]) for n in Inputs._fields if n in snapshots})
-    plan = announce(recommend_need(cluster, snapshots, settings), settings, cluster.resources)
+    plan = announce(recommend_need(executor, snapshots, settings), settings, executor.resources)
     options, seed = settings.recommend, settings.seed
-    result = cluster.run(
+    result = executor.run(
         lambda worker: recommender.recommend(worker, inputs, options, seed, plan.shards),
         plan.shards,
     )

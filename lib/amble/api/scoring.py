@@ -6,14 +6,14 @@ from typing import Any, Self, TypeVar
 
 from amble.api.embedding import embed_graph, embedding_need
 from amble.api.graph_embeddings import pool
-from amble.api.plan import Need, choose
 from amble.config import Settings
+from amble.engine import Block, Executor, Worker
+from amble.engine.plan import Need, choose
 from amble.errors import InputError
 from amble.evaluation import classification, links, reconstruction
 from amble.evaluation.whole_graphs import labelled_graphs
 from amble.graph import Graph, identity, on_shards
 from amble.sources import Snapshot
-from amble.tasks import Block, Cluster, Worker
 
 Result = TypeVar("Result")
 BASELINE, POOLED = "baseline", "pooled"
@@ -23,7 +23,7 @@ BASELINE, POOLED = "baseline", "pooled"
 class Evaluation:
     """Fills in `scores[figure][method]`. A method that has no `vectors` yet is trained."""
 
-    cluster: Cluster
+    executor: Executor
     graph: Graph
     settings: Settings
     methods: Sequence[str]
@@ -35,7 +35,7 @@ class Evaluation:
         tasks = self.settings.evaluate.tasks or ["classification", "reconstruction"][not labels :]
         for method in self.methods:  # Refuse what cannot fit before any long work.
             settings = _with_method(self.settings, method)
-            choose(embedding_need(self.graph.size, settings), settings, self.cluster.resources)
+            choose(embedding_need(self.graph.size, settings), settings, self.executor.resources)
         if "links" in tasks and not self.methods:
             raise InputError("`links` needs a method to train: given vectors have seen every edge")
         if "classification" in tasks:
@@ -59,7 +59,7 @@ class Evaluation:
         self._note("classification", BASELINE, baseline)
 
     def _classify_graphs(self, labels: Snapshot) -> None:
-        pooled, settings = pool(self.cluster, self.graph, self.settings), self.settings
+        pooled, settings = pool(self.executor, self.graph, self.settings), self.settings
 
         def score(worker: Worker) -> dict[str, dict[str, float]]:
             sample, vectors = labelled_graphs(
@@ -96,22 +96,22 @@ class Evaluation:
 
     def _train(self, graph: Graph, method: str) -> Block:
         """Always from nothing: an earlier date's model has seen the hidden edges."""
-        return embed_graph(self.cluster, graph, _with_method(self.settings, method)).vectors
+        return embed_graph(self.executor, graph, _with_method(self.settings, method)).vectors
 
     def _note(self, task: str, method: str, scores: Mapping[str, float]) -> None:
         for name, value in scores.items():
             self.scores.setdefault(f"{task}.{name}", {})[method] = float(value)
 
     def _in_task(self, work: Callable[..., Result], *arguments: Any) -> Result:
-        return self.cluster.run(lambda worker: work(worker, *arguments), 1)
+        return self.executor.run(lambda worker: work(worker, *arguments), 1)
 
     def on_shards(self, work: Callable[..., Result], *arguments: Any) -> Result:
         graph, row = self.graph, 4 * self.settings.embedding.dimensions
         whole = 2 * row * graph.size.vertices + 100 * graph.size.edges
         shards = choose(
-            Need("evaluate", whole, whole), self.settings, self.cluster.resources
+            Need("evaluate", whole, whole), self.settings, self.executor.resources
         ).shards
-        return on_shards(self.cluster, graph, shards, work, *arguments)
+        return on_shards(self.executor, graph, shards, work, *arguments)
 
 
 def _with_method(settings: Settings, method: str) -> Settings:

@@ -22,7 +22,7 @@ def plan(
     pipeline = source if is_pipeline(source) else {"input": inputs, "output": "out"}
     config = load(pipeline, overrides or ())
 
-    from amble.api.plan import size
+    from amble.engine.plan import size
     from amble.pipeline.forecast import forecast
 
     found = forecast(config, date)

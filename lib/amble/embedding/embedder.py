@@ -12,8 +12,8 @@ from amble.embedding.inference import CORRECTION, learn_correction
 from amble.embedding.method import Training, method
 from amble.embedding.rows import embedding_rows, model_rows
 from amble.embedding.space import Stored, align
+from amble.engine import Block, Parquet
 from amble.graph import Operator, Reported, Shard
-from amble.tasks import Block, Parquet
 from amble.walks import Corpus
 
 

@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
+from amble.engine import Block, Worker
 from amble.graph import Matrix, Operator, Reported, Shard
 from amble.graph.matrix import product
 from amble.kernels.sparse import Sparse
-from amble.tasks import Block, Worker
 
 OVERSAMPLING = 10
 _SPAN = 8192

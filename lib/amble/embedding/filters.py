@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 from numpy.polynomial import Chebyshev
 
+from amble.engine import Block
 from amble.graph import Matrix, Operator, Shard
 from amble.graph.matrix import product
 from amble.graph.views import undirected
 from amble.kernels.sparse import Sparse, offsets_of
-from amble.tasks import Block
 
 CENTRE, SHARPNESS = 0.2, 0.5  # ProNE's μ and θ.
 DEGREE = 7  # Within 0.001 of ProNE's ten terms, which take 19 products.

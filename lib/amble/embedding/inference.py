@@ -14,12 +14,12 @@ from amble.embedding.lengths import stretched
 from amble.embedding.placing import neighbour_means, place
 from amble.embedding.rows import embedding_rows
 from amble.embedding.space import Stored
+from amble.engine import Block, Parquet
+from amble.engine.parquet import to_lists, to_matrix
 from amble.errors import InputError
 from amble.graph import Matrix, Operator, Reported, Shard
 from amble.graph.views import undirected
 from amble.kernels.sparse import Sparse
-from amble.tasks import Block, Parquet
-from amble.tasks.parquet import to_lists, to_matrix
 
 CORRECTION = "inference.parquet"
 _SAMPLE = 200  # Vertices per dimension, which is plenty for a linear map.

@@ -11,8 +11,8 @@ from typing import Any, Protocol, cast
 
 from amble.config import Settings
 from amble.config.embedding import WALKING_METHODS
+from amble.engine import Block
 from amble.graph import Operator, Size
-from amble.tasks import Block
 from amble.walks import Corpus
 
 

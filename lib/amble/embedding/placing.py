@@ -3,11 +3,11 @@
 import numpy as np
 
 from amble.embedding.lengths import stretched
+from amble.engine import Block, Worker
 from amble.graph import Matrix, Operator, Reported, Shard
 from amble.graph.matrix import product
 from amble.graph.views import undirected
 from amble.kernels.sparse import Sparse
-from amble.tasks import Block, Worker
 
 MAX_HOPS = 8
 

@@ -11,11 +11,11 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from amble.engine import Parquet, concatenate
+from amble.engine.blocks import split
+from amble.engine.parquet import to_lists, to_matrix
 from amble.graph import Matrix, Operator, Shard, identity
 from amble.graph.views import undirected
-from amble.tasks import Parquet, concatenate
-from amble.tasks.blocks import split
-from amble.tasks.parquet import to_lists, to_matrix
 
 GRAPH_COLUMN = "graph_id"
 HOPS = 3

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from amble.engine.parquet import batches, to_matrix
 from amble.graph import identity
 from amble.output.layout import Date, Manifest, Output
-from amble.tasks.parquet import batches, to_matrix
 
 TYPE_COLUMNS = ("type", "graph_id")
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
+from amble.engine.parquet import to_lists
 from amble.graph import Shard
-from amble.tasks.parquet import to_lists
 
 _VALUES_AT_ONCE = 1 << 22
 

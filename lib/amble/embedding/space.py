@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from amble.embedding.lengths import unit
+from amble.engine import Block
+from amble.engine.parquet import to_matrix
 from amble.graph import Operator, Shard
 from amble.graph.attach import attach
 from amble.storage import Folder
-from amble.tasks import Block
-from amble.tasks.parquet import to_matrix
 
 _ROWS_AT_ONCE = 1 << 16
 

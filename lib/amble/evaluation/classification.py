@@ -14,11 +14,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 from amble.config import Settings
+from amble.engine import Block, Worker, concatenate
 from amble.errors import InputError
 from amble.graph import Operator, Reported, Shard, identity
 from amble.graph.attach import attach
 from amble.storage import Folder
-from amble.tasks import Block, Worker, concatenate
 
 MAX_LABELS = 100
 LEAST_EXAMPLES = 4

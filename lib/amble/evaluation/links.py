@@ -13,12 +13,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from amble.config import Settings
+from amble.engine import Block, Worker, concatenate
 from amble.errors import InputError
 from amble.graph import Graph, Matrix, Operator, Shard
 from amble.graph.hiding import hide_edges, pair_draws
 from amble.graph.views import simple
 from amble.kernels.sparse import cells_of
-from amble.tasks import Block, Worker, concatenate
 
 LEAST_PAIRS = 4
 _HIDING, _SAMPLING = 1, 2

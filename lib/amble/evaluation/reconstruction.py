@@ -11,11 +11,11 @@ import numpy as np
 from scipy import stats
 
 from amble.config import Settings
+from amble.engine import Block, Ref, Worker, concatenate
 from amble.evaluation.power_law import power_law
 from amble.graph import Operator, Shard
 from amble.graph.views import simple
 from amble.kernels.sparse import Sparse
-from amble.tasks import Block, Ref, Worker, concatenate
 
 # Feng et al. (2018) join two vertices when 1 / (1 + exp(distance)) ≥ ε, for ε in steps of 0.01.
 EPSILONS = np.arange(1, 50) / 100

@@ -7,11 +7,11 @@ import pyarrow.compute as pc
 
 from amble.config import Settings
 from amble.embedding.pooling import GRAPH_COLUMN
+from amble.engine import Block, Parquet, Worker
+from amble.engine.parquet import batches, to_matrix
 from amble.graph import identity
 from amble.kernels.draws import uniform
 from amble.storage import Folder
-from amble.tasks import Block, Parquet, Worker
-from amble.tasks.parquet import batches, to_matrix
 
 
 def labelled_graphs(

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from amble.engine import Block, Ref, Worker, concatenate
+from amble.engine.blocks import split
+from amble.engine.parquet import batches
 from amble.graph import identity
 from amble.graph.operator import Operator, Shard
 from amble.storage import Folder
-from amble.tasks import Block, Ref, Worker, concatenate
-from amble.tasks.blocks import split
-from amble.tasks.parquet import batches
 
 
 def attach(

@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from amble.config.graph import GraphSettings
+from amble.engine import Block, Ref, Worker, concatenate, deal
+from amble.engine.parquet import batches
 from amble.errors import InputError
 from amble.graph import identity
 from amble.graph.graph import Graph, Size, balance
@@ -17,8 +19,6 @@ from amble.graph.identity import Identity
 from amble.graph.numbering import Batch, announce, number, numbered
 from amble.kernels.sparse import Sparse, from_entries
 from amble.storage import Folder
-from amble.tasks import Block, Ref, Worker, concatenate, deal
-from amble.tasks.parquet import batches
 
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
 MAX_WEIGHT = 1e280  # Leaves room for sums, and for node2vec's factors.

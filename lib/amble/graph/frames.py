@@ -2,41 +2,34 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyspark
 from py4j.protocol import Py4JError
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from amble.config.graph import GraphSettings
+from amble.engine import Executor, Parquet, Worker, concatenate, deal
+from amble.engine.parquet import batches
+from amble.engine.properties import package
 from amble.errors import InputError
 from amble.graph.graph import Graph
 from amble.graph.operator import Operator, Shard, on_shards
 from amble.graph.subgraph import subgraph
 from amble.graph.views import simple
-from amble.tasks import Cluster, Parquet, Worker, concatenate, deal
-from amble.tasks.parquet import batches
 
 
-def package() -> str:
-    """The Maven coordinates of the jar that matches pyspark and graphframes-py."""
-    build = "spark3_2.12" if pyspark.__version__.startswith("3.") else "spark4_2.13"
-    return f"io.graphframes:graphframes-{build}:{version('graphframes-py')}"
-
-
-def filtered(cluster: Cluster, graph: Graph, settings: GraphSettings, shards: int) -> Graph:
+def filtered(executor: Executor, graph: Graph, settings: GraphSettings, shards: int) -> Graph:
     """The k-core first, since taking it can split a component. Both ignore direction."""
     if settings.min_core:
-        cores = _graph_frame(cluster, graph, shards).k_core(use_local_checkpoints=True)
+        cores = _graph_frame(executor, graph, shards).k_core(use_local_checkpoints=True)
         kept = cores.where(F.col("kcore") >= settings.min_core)
-        graph = _only(cluster, graph, shards, kept, "min_core")
+        graph = _only(executor, graph, shards, kept, "min_core")
         cores.unpersist()
     if settings.largest_component:
-        found = _graph_frame(cluster, graph, shards).connectedComponents(
+        found = _graph_frame(executor, graph, shards).connectedComponents(
             algorithm="two_phase", broadcastThreshold=-1, use_local_checkpoints=True
         )
         sizes = found.groupBy("component").agg(
@@ -44,12 +37,12 @@ def filtered(cluster: Cluster, graph: Graph, settings: GraphSettings, shards: in
         )
         largest = sizes.orderBy(F.desc("size"), "first").take(1)[0]["component"]
         kept = found.where(F.col("component") == largest)
-        graph = _only(cluster, graph, shards, kept, "largest_component")
+        graph = _only(executor, graph, shards, kept, "largest_component")
         found.unpersist()
     return graph
 
 
-def _graph_frame(cluster: Cluster, graph: Graph, shards: int) -> Any:
+def _graph_frame(executor: Executor, graph: Graph, shards: int) -> Any:
     """Vertices by number, and each linked pair once."""
     from graphframes import GraphFrame
 
@@ -58,13 +51,13 @@ def _graph_frame(cluster: Cluster, graph: Graph, shards: int) -> Any:
         starts, ends = edges.owners + np.int64(shard.start), edges.columns.astype(np.int64)
         yield pa.table({"src": starts, "dst": ends}).filter(starts < ends)
 
-    edges = on_shards(cluster, graph, shards, Operator.write, pairs)
-    spark = cluster.spark.newSession()  # The caller's settings stay as they were.
+    edges = on_shards(executor, graph, shards, Operator.write, pairs)
+    spark = executor.spark.newSession()  # The caller's settings stay as they were.
     spark.conf.set("spark.sql.adaptive.enabled", "true")  # Components leaves skew to it.
     spark.conf.set(
         "spark.sql.shuffle.partitions", max(shards, spark.sparkContext.defaultParallelism)
     )
-    frame = edges.frame(replace(cluster, spark=spark))
+    frame = edges.frame(replace(executor, spark=spark))
     try:
         return GraphFrame(spark.range(graph.size.vertices), frame)
     except Py4JError:
@@ -74,8 +67,8 @@ def _graph_frame(cluster: Cluster, graph: Graph, shards: int) -> Any:
         ) from None
 
 
-def _only(cluster: Cluster, graph: Graph, shards: int, kept: DataFrame, reason: str) -> Graph:
-    files = Parquet.save(cluster, kept.select("id")).files
+def _only(executor: Executor, graph: Graph, shards: int, kept: DataFrame, reason: str) -> Graph:
+    files = Parquet.save(executor, kept.select("id")).files
 
     def program(operator: Operator) -> Graph:
         cuts = operator.cuts
@@ -92,4 +85,4 @@ def _only(cluster: Cluster, graph: Graph, shards: int, kept: DataFrame, reason: 
         )
         return subgraph(operator, marked, reason)
 
-    return on_shards(cluster, graph, shards, program)
+    return on_shards(executor, graph, shards, program)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amble.engine import Block
 from amble.graph.identity import Identity
-from amble.tasks import Block
 
 VERTEX_COST = 8  # A vertex's state weighs on a shard about as much as this many edges.
 

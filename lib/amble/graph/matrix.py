@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from amble.engine import Block, Worker, concatenate, take
 from amble.graph.operator import Operator, Shard
 from amble.kernels.lanes import WIDTH
 from amble.kernels.products import multiply_dense
 from amble.kernels.sparse import Sparse, offsets_of
-from amble.tasks import Block, Worker, concatenate, take
 
 _VALUES_AT_ONCE = 1 << 21
 

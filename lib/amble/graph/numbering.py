@@ -12,13 +12,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from amble.engine import Block, Ref, Worker, concatenate
+from amble.engine.blocks import split
 from amble.errors import InputError
 from amble.graph import identity
 from amble.graph.graph import Mark, join_marks, marks_within
 from amble.kernels.sparse import offsets_of
 from amble.tables import MAX_VERTICES
-from amble.tasks import Block, Ref, Worker, concatenate
-from amble.tasks.blocks import split
 
 
 class Batch(NamedTuple):

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from amble.engine import Block, Executor, Parquet, Ref, Worker
+from amble.engine.blocks import add_up
 from amble.graph.graph import Graph, balance
 from amble.kernels import draws
 from amble.kernels.sparse import Sparse
-from amble.tasks import Block, Cluster, Parquet, Ref, Worker
-from amble.tasks.blocks import add_up
 
 Result = TypeVar("Result")
 
@@ -168,10 +168,10 @@ class Operator:
 
 
 def on_shards(
-    cluster: Cluster, graph: Graph, shards: int, program: Callable[..., Result], *arguments: Any
+    executor: Executor, graph: Graph, shards: int, program: Callable[..., Result], *arguments: Any
 ) -> Result:
     """Run `program(operator, *arguments)`: on one shard in a task, and on many from here."""
-    return cluster.run(lambda worker: program(Operator(worker, graph, shards), *arguments), shards)
+    return executor.run(lambda worker: program(Operator(worker, graph, shards), *arguments), shards)
 
 
 def _putting(step: Callable[..., Any], keep: bool) -> Callable[..., tuple[Ref, Any]]:

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from amble.engine import Block
 from amble.graph.building import summary, tally
 from amble.graph.graph import Graph, join_marks, marks_within
 from amble.graph.matrix import Matrix
 from amble.graph.operator import Operator, Shard
 from amble.kernels.sparse import Sparse, offsets_of
-from amble.tasks import Block
 
 
 def subgraph(operator: Operator, kept: Block, reason: str) -> Graph:

@@ -40,4 +40,4 @@ def _scores(run: Run, vectors: str | None) -> dict[str, dict[str, float]]:
     ):
         raise InputError(f"{vectors} holds several dates; name one of its dt= folders")
     labels = snapshots(run).get("labels")
-    return compare(run.cluster, run.product("graph"), run.config, labels, given).scores
+    return compare(run.executor, run.product("graph"), run.config, labels, given).scores

@@ -9,10 +9,11 @@ import numpy as np
 
 from amble.adsorption.seeds import place_seeds
 from amble.api.graphs import rows_of
-from amble.api.plan import Need, Plan, choose
 from amble.api.recommendations import recommend_need
 from amble.config import Config
 from amble.config.embedding import WALKING_METHODS
+from amble.engine.plan import Need, Plan, choose
+from amble.engine.resources import Resources
 from amble.errors import InputError
 from amble.graph import Graph, Operator, on_shards
 from amble.graph.components import components_of
@@ -22,7 +23,6 @@ from amble.pipeline.run import Run
 from amble.pipeline.running import opened
 from amble.pipeline.stages.read import snapshots
 from amble.storage import Folder
-from amble.tasks.resources import Resources
 
 DRIVER = 150 << 20
 JVM = 650 << 20
@@ -64,7 +64,7 @@ def _forecast(run: Run) -> Forecast:
         found = graph.counts | _survey(run, graph, built.outcome.plan.shards)
         disk += sum(built.sizes.values()) + _disk(run, graph, found.get("labels", 0))
     if "recommend" in run.stages:
-        wanted["recommend"] = recommend_need(run.cluster, snapshots(run), run.config)
+        wanted["recommend"] = recommend_need(run.executor, snapshots(run), run.config)
     for stage, need in wanted.items():
         try:
             plans[stage] = choose(need, run.config, run.resources)
@@ -100,7 +100,7 @@ def _survey(run: Run, graph: Graph, shards: int) -> dict[str, Any]:
             facts |= {"unmatched_seeds": placed.unmatched, "such_as": placed.examples}
         return facts
 
-    return on_shards(run.cluster, graph, shards, program)
+    return on_shards(run.executor, graph, shards, program)
 
 
 def _disk(run: Run, graph: Graph, labels: int) -> int:

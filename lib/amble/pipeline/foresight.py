@@ -4,7 +4,7 @@ from amble.api.embedding import embedding_need, walks_need
 from amble.api.friends import friends_need
 from amble.api.labels import labels_need
 from amble.api.neighbors import clusters_need, neighbors_need
-from amble.api.plan import Need, choose
+from amble.engine.plan import Need, choose
 from amble.graph import Size
 from amble.pipeline.run import Run
 from amble.pipeline.stages.embed import refuse_another_space

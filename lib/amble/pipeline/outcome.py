@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from amble.api.plan import Plan
-from amble.tasks import Parquet
+from amble.engine import Parquet
+from amble.engine.plan import Plan
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from amble.engine import Parquet, Worker
 from amble.errors import CheckError, InputError
 from amble.output import retention
 from amble.output.commit import Writer, writing
@@ -20,7 +21,6 @@ from amble.pipeline.run import Record, Run
 from amble.pipeline.stages.embed import is_in_its_space
 from amble.redaction import redact_values
 from amble.tables import FORMAT_VERSION, SIDE_TABLES
-from amble.tasks import Parquet, Worker
 
 log = logging.getLogger(__name__)
 

@@ -9,13 +9,13 @@ from typing import Any
 from amble.config import Config, load
 from amble.config.dates import parse_date
 from amble.config.loading import is_pipeline
+from amble.engine.session import session
 from amble.errors import InputError
 from amble.output.changes import Change
 from amble.output.commit import writing
 from amble.output.layout import Output
 from amble.output.partitions import Partitions
 from amble.output.sinks import open_sinks, sink_names
-from amble.pipeline.session import session
 from amble.storage.lease import leased
 
 Pipeline = Config | Mapping[str, Any] | str | os.PathLike[str]

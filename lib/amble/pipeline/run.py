@@ -18,6 +18,9 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter
 from pyspark.sql import SparkSession
 
 from amble.config import Config, stages
+from amble.engine import Executor
+from amble.engine.conf import spark_conf
+from amble.engine.resources import Resources
 from amble.output.layout import Manifest, Output
 from amble.output.sink import Sink
 from amble.output.sinks import open_sinks, sink_names
@@ -25,9 +28,6 @@ from amble.pipeline.outcome import Outcome
 from amble.storage import Folder
 from amble.storage.lease import leased
 from amble.tables import TABLES
-from amble.tasks import Cluster
-from amble.tasks.conf import spark_conf
-from amble.tasks.resources import Resources
 
 log = logging.getLogger(__name__)
 
@@ -65,8 +65,8 @@ class Run(contextlib.ExitStack):
         self._leases: dict[str, Callable[[], None]] = {}
 
     @property
-    def cluster(self) -> Cluster:
-        return Cluster(self.work, spark=self.spark, resources=self.resources)
+    def executor(self) -> Executor:
+        return Executor(self.work, spark=self.spark, resources=self.resources)
 
     @cached_property
     def sinks(self) -> list[Sink]:
@@ -134,9 +134,9 @@ class Run(contextlib.ExitStack):
         # A killed run's tasks may still be writing, so every attempt has a folder of its own.
         area, began = f"{name}/{uuid.uuid4().hex[:12]}", time.monotonic()
         scratch = f"{area}-scratch"
-        cluster = replace(self.cluster, area=area, scratch=scratch)
+        executor = replace(self.executor, area=area, scratch=scratch)
         try:
-            outcome = _module(name).run(self, cluster)
+            outcome = _module(name).run(self, executor)
         finally:
             (self.work / scratch).remove()
         for table, files in outcome.tables.items():

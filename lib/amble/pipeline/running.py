@@ -9,13 +9,13 @@ from typing import Any
 from amble import sources
 from amble.config import Config, load
 from amble.config.dates import parse_date
+from amble.engine import session
+from amble.engine.processes import warming_up
 from amble.output.layout import Manifest
 from amble.output.partitions import Partitions
-from amble.pipeline import session
 from amble.pipeline.foresight import refuse_early
 from amble.pipeline.publishing import publish
 from amble.pipeline.run import Run
-from amble.tasks.processes import warming_up
 
 
 def run(

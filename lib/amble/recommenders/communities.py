@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from amble.engine import Block, concatenate, deal
 from amble.graph import Operator, Reported, Shard
 from amble.kernels.sparse import Sparse
-from amble.tasks import Block, concatenate, deal
 
 Parcel = tuple[np.ndarray, np.ndarray]
 

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from amble.engine import Block, Parquet
+from amble.engine.worker import spans_of
 from amble.graph import Matrix, Operator, Shard, identity
 from amble.kernels.pairs import floors
 from amble.kernels.sparse import Sparse, offsets_of
-from amble.tasks import Block, Parquet
-from amble.tasks.worker import spans_of
 
 _VERTICES_AT_ONCE = 1 << 16
 

@@ -13,12 +13,12 @@ import numpy as np
 
 from amble.config.friends import NeighborSettings
 from amble.embedding.lengths import unit
+from amble.engine import Block, Parquet
+from amble.engine.worker import spans_of
 from amble.graph import Operator, Shard, Size
 from amble.kernels.pairs import dense_dots
 from amble.kernels.sparse import Sparse, from_padded, offsets_of, stack
 from amble.recommenders import index, lists
-from amble.tasks import Block, Parquet
-from amble.tasks.worker import spans_of
 
 EXACT_UP_TO = 30_000
 _SPARE = 3  # Faiss may order near ties otherwise than the similarities that are published.

@@ -3,11 +3,11 @@
 import numpy as np
 
 from amble.config import Settings
+from amble.engine import Block
 from amble.graph import Matrix, Operator, Shard
 from amble.graph.views import simple
 from amble.kernels.sparse import Sparse
 from amble.kernels.steps import Chain, running_sums, sums_around
-from amble.tasks import Block
 
 _UNUSED = np.empty(0)
 

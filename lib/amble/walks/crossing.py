@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from amble.config import Settings
+from amble.engine import Block, Ref, Worker, concatenate, deal, take
 from amble.graph import Graph, Operator, Shard
 from amble.kernels import roaming
 from amble.kernels.roaming import ASKING, CURRENT, LEAVING, PREVIOUS
 from amble.kernels.walking import walk_keys
-from amble.tasks import Block, Ref, Worker, concatenate, deal, take
 from amble.walks import chains
 from amble.walks.corpus import Corpus, in_slice, slice_count
 

@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from amble.config import Settings
+from amble.engine import Ref, Worker
 from amble.graph import Graph, Operator, Size
 from amble.kernels.walking import walk, walk_keys
-from amble.tasks import Ref, Worker
 from amble.walks import chains
 from amble.walks.corpus import Corpus, in_slice, slice_count
 from amble.walks.crossing import crossing_walks

@@ -11,10 +11,10 @@ from amble.embedding.factors import OVERSAMPLING, measured, principal, truncated
 from amble.embedding.filters import filtered
 from amble.embedding.lengths import unit
 from amble.embedding.method import Fit, Training
+from amble.engine import Block
 from amble.graph import Matrix, Operator, Reported, Shard, Size
 from amble.graph.views import undirected
 from amble.kernels.sparse import Sparse
-from amble.tasks import Block
 
 ROUNDS = 5
 _TINY = np.finfo(float).tiny

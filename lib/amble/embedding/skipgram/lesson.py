@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from amble.config import Settings
+from amble.engine import Block, Worker
 from amble.kernels.draws import mix, uniform
-from amble.tasks import Block, Worker
 from amble.walks import Corpus
 
 RATE = 0.025

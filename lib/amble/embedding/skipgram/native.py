@@ -12,12 +12,12 @@ from functools import partial
 import numpy as np
 
 from amble.embedding.skipgram.lesson import FINAL_RATE, Lesson
+from amble.engine import Block, Ref, Worker
 from amble.graph import Operator
 from amble.kernels import skipgram
 from amble.kernels.draws import mix
 from amble.kernels.lanes import WIDTH
 from amble.kernels.windows import pair_up
-from amble.tasks import Block, Ref, Worker
 
 
 @dataclass(frozen=True)

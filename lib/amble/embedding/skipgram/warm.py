@@ -3,10 +3,10 @@
 import numpy as np
 
 from amble.embedding.placing import place
+from amble.engine import Block
 from amble.graph import Matrix, Operator, Shard
 from amble.graph.views import undirected
 from amble.kernels.sparse import Sparse
-from amble.tasks import Block
 
 SKETCH = 16
 BASE_SHARE = 0.1

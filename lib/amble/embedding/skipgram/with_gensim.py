@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from amble.embedding.skipgram.lesson import FINAL_RATE, Lesson
+from amble.engine import Block, Worker
 from amble.graph import Operator
 from amble.kernels.skipgram import NEGATIVES
-from amble.tasks import Block, Worker
 
 
 def train(operator: Operator, lesson: Lesson) -> Block:

@@ -5,28 +5,28 @@ from typing import Any
 
 from amble.api.embedding import embedding_need, make_embedding
 from amble.api.graph_embeddings import has_graphs, pool
-from amble.api.plan import choose
 from amble.embedding.embedder import Earlier
 from amble.embedding.space import Stored
+from amble.engine import Block, Executor, Parquet
+from amble.engine.plan import choose
 from amble.errors import CheckError
 from amble.graph import Operator, on_shards
 from amble.output.layout import Manifest, has_trained_vectors
 from amble.pipeline.outcome import Outcome
 from amble.pipeline.run import Run, digest
-from amble.tasks import Block, Cluster, Parquet
 
 Product = Block
 _MODEL = "model-"
 
 
-def run(run: Run, cluster: Cluster) -> Outcome:
+def run(run: Run, executor: Executor) -> Outcome:
     refuse_another_space(run)
     graph, base, recipe = run.product("graph"), anchor(run), _recipe(run)
     if base and base["date"] == str(run.date) and _facts(base).get("recipe") == recipe:
-        return _as_published(run, cluster, base)
+        return _as_published(run, executor, base)
     corpus = run.product("walks") if "walks" in run.stages else None
     earlier = _earlier(run, base) if base else None
-    embedding, plan = make_embedding(cluster, graph, run.config, corpus, earlier, with_model=True)
+    embedding, plan = make_embedding(executor, graph, run.config, corpus, earlier, with_model=True)
     if not embedding.facts["finite"]:
         raise CheckError(f"{run.date} is not published: some vectors are not finite")
     if base and embedding.facts["space"] != _facts(base)["space"]:
@@ -37,7 +37,7 @@ def run(run: Run, cluster: Cluster) -> Outcome:
     facts = _shape(run) | embedding.facts | {"aligned_to": joined, "recipe": recipe}
     tables = {"embeddings": embedding.table}
     if has_graphs(graph):
-        tables["graph_embeddings"] = pool(cluster, graph, run.config)
+        tables["graph_embeddings"] = pool(executor, graph, run.config)
     return Outcome(embedding.vectors, tables, facts, files=files, plan=plan)
 
 
@@ -100,12 +100,12 @@ def _recipe(run: Run) -> str:
     return digest(version("amble"), run.record("read").outcome.digest, settings)
 
 
-def _as_published(run: Run, cluster: Cluster, own: Manifest) -> Outcome:
+def _as_published(run: Run, executor: Executor, own: Manifest) -> Outcome:
     """The date's own vectors again. Training and aligning them anew would only move them."""
 
     def fetched(name: str) -> str:
-        copy = f"{cluster.area}/{digest(name)}"
-        run.output.root.link(name, cluster.root, copy)
+        copy = f"{executor.area}/{digest(name)}"
+        run.output.root.link(name, executor.root, copy)
         return copy
 
     def attached(operator: Operator, stored: Stored) -> Block:
@@ -113,11 +113,11 @@ def _as_published(run: Run, cluster: Cluster, own: Manifest) -> Outcome:
 
     graph = run.product("graph")
     plan = choose(embedding_need(graph.size, run.config), run.config, run.resources)
-    vectors = on_shards(cluster, graph, plan.shards, attached, _earlier(run, own).vectors)
+    vectors = on_shards(executor, graph, plan.shards, attached, _earlier(run, own).vectors)
     published = own["tables"]["embeddings"]
     tables = {"embeddings": Parquet(tuple(map(fetched, published["files"])), published["rows"])}
     if has_graphs(graph):
-        tables["graph_embeddings"] = pool(cluster, graph, run.config)
+        tables["graph_embeddings"] = pool(executor, graph, run.config)
     files = {name: fetched(path) for name, path in own["stages"]["embed"]["files"].items()}
     return Outcome(Block(vectors.cuts, vectors.parts), tables, _facts(own), files=files, plan=plan)
 

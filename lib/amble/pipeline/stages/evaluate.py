@@ -1,17 +1,17 @@
 """Score the run's vectors."""
 
 from amble.api.scoring import POOLED, Evaluation
+from amble.engine import Executor
 from amble.pipeline.outcome import Outcome
 from amble.pipeline.run import Run
 from amble.pipeline.stages.read import snapshots
-from amble.tasks import Cluster
 
 
-def run(run: Run, cluster: Cluster) -> Outcome:
+def run(run: Run, executor: Executor) -> Outcome:
     """The run's own figures have plain names. The others end in their method, or `baseline`."""
     own, graph = run.config.embedding.method, run.product("graph")
     methods, vectors = [own, *run.config.evaluate.methods], {own: run.product("embed")}
-    done = Evaluation(cluster, graph, run.config, methods, vectors).run(
+    done = Evaluation(executor, graph, run.config, methods, vectors).run(
         snapshots(run).get("labels")
     )
     metrics = {

@@ -1,15 +1,15 @@
 """Rank likely friends."""
 
 from amble.api.friends import make_friends
+from amble.engine import Executor
 from amble.pipeline.outcome import Outcome
 from amble.pipeline.run import Run
-from amble.tasks import Cluster
 
 
-def run(run: Run, cluster: Cluster) -> Outcome:
+def run(run: Run, executor: Executor) -> Outcome:
     graph, vectors = run.product("graph"), run.product("embed")
     clusters = run.product("clusters") if run.config.friends.method == "clusters" else None
-    table, model, plan = make_friends(cluster, graph, vectors, clusters, run.config)
+    table, model, plan = make_friends(executor, graph, vectors, clusters, run.config)
     if model is None:
         return Outcome(tables={"friends": table}, plan=plan)
     facts = {"learned_from": model.learned_from, "weights": model.named_weights}

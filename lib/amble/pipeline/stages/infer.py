@@ -1,17 +1,17 @@
 """Make vectors for new vertices, from those that another pipeline published."""
 
-from amble.api.plan import Need, announce
 from amble.embedding.inference import CORRECTION, infer
 from amble.embedding.space import Stored
+from amble.engine import Executor
+from amble.engine.plan import Need, announce
 from amble.errors import InputError
 from amble.graph import on_shards
 from amble.output.layout import Manifest, Output, has_trained_vectors
 from amble.pipeline.outcome import Outcome
 from amble.pipeline.run import Run
-from amble.tasks import Cluster
 
 
-def run(run: Run, cluster: Cluster) -> Outcome:
+def run(run: Run, executor: Executor) -> Outcome:
     graph, (source, manifest) = run.product("graph"), _published(run)
     trained = manifest["stages"]["embed"]
     space, width = trained["facts"]["space"], trained["facts"]["dimensions"]
@@ -20,7 +20,7 @@ def run(run: Run, cluster: Cluster) -> Outcome:
     need = Need("infer", whole, whole + 4 * width * graph.size.edges)
     plan = announce(need, run.config, run.resources)
     correction = trained["files"][CORRECTION]
-    table = on_shards(cluster, graph, plan.shards, infer, vectors, correction, space)
+    table = on_shards(executor, graph, plan.shards, infer, vectors, correction, space)
     facts = {"space": space, "source": {"date": manifest["date"], "run": manifest["run"]}}
     return Outcome(tables={"embeddings": table}, facts=facts, plan=plan)
 

@@ -9,11 +9,11 @@ from pyspark.sql import DataFrame
 
 from amble import sources
 from amble.config import Config
+from amble.engine import Executor, Parquet
 from amble.pipeline.outcome import Outcome
 from amble.pipeline.run import Run, digest
 from amble.sources import Snapshot
 from amble.storage import Folder
-from amble.tasks import Cluster, Parquet
 
 log = logging.getLogger(__name__)
 _KINDS = {"exclude": "interactions", "test": "interactions"}
@@ -30,11 +30,11 @@ class Copy:
 Product = dict[str, Copy]
 
 
-def run(run: Run, cluster: Cluster) -> Outcome:
+def run(run: Run, executor: Executor) -> Outcome:
     options, found = run.config.input, {}
     share = options.max_bad_share if options.bad_rows == "skip" else 0
     for name, source in options.sources().items():
-        folder = cluster.root / cluster.area / name
+        folder = executor.root / executor.area / name
         found[name] = sources.read(
             run.spark,
             source,
@@ -47,7 +47,7 @@ def run(run: Run, cluster: Cluster) -> Outcome:
         )
         _tell(name, found[name], run.config)
     if len(options.edges) == 1 and not (options.vertices or options.edges[0].src_type):
-        folder = cluster.root / cluster.area / "vertices"
+        folder = executor.root / executor.area / "vertices"
         carried = sources.carried_vertices(
             run.spark, options.edges[0], found["edges"], folder, run.date
         )
@@ -55,7 +55,7 @@ def run(run: Run, cluster: Cluster) -> Outcome:
     tables = {}
     if options.bad_rows == "skip":
         rejects = reduce(DataFrame.union, (each.rejects(run.spark) for each in found.values()))
-        tables["rejects"] = Parquet.save(cluster, rejects)
+        tables["rejects"] = Parquet.save(executor, rejects)
     fields = {
         name: {key: value for key, value in vars(snapshot).items() if key != "folder"}
         for name, snapshot in found.items()
@@ -64,7 +64,7 @@ def run(run: Run, cluster: Cluster) -> Outcome:
         (name, s.fingerprint, s.schema, s.notes.get("bipartite")) for name, s in found.items()
     ]
     return Outcome(
-        product={name: Copy(f"{cluster.area}/{name}", own) for name, own in fields.items()},
+        product={name: Copy(f"{executor.area}/{name}", own) for name, own in fields.items()},
         tables=tables,
         facts={
             name: {"rows": s.rows, "rejected": s.rejected, "fingerprint": s.fingerprint, **s.notes}

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amble.engine import Block
 from amble.graph import Matrix, Operator, Shard
 from amble.graph.views import simple
 from amble.kernels.best import best_products
 from amble.kernels.sparse import Sparse, from_entries, from_padded, stack
 from amble.recommenders import lists, neighbors
-from amble.tasks import Block
 
 PASSED = 256
 CIRCLE = 64

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from amble.engine import Block, Worker, concatenate
 from amble.graph import Graph, Operator, Shard
 from amble.graph.hiding import hide_edges
 from amble.graph.views import simple
@@ -16,7 +17,6 @@ from amble.recommenders import lists
 from amble.recommenders.friends import logit
 from amble.recommenders.friends.candidates import Surroundings, survey
 from amble.recommenders.friends.evidence import judged
-from amble.tasks import Block, Worker, concatenate
 
 HIDDEN_SHARE = 0.15
 LEAST_EDGES = 200

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from amble.engine import Block, Parquet
 from amble.graph import Operator, Shard, Size
 from amble.kernels.sparse import Sparse
 from amble.recommenders import lists, neighbors
@@ -11,7 +12,6 @@ from amble.recommenders.friends import logit
 from amble.recommenders.friends.candidates import CIRCLE, Surroundings, survey, width
 from amble.recommenders.friends.evidence import judged
 from amble.recommenders.friends.lessons import Model
-from amble.tasks import Block, Parquet
 
 
 def by_model(operator: Operator, vectors: Block, model: Model, k: int) -> Parquet:

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from amble.config.recommend import RecommendSettings
+from amble.engine import Block, Parquet
 from amble.graph import Shard
 from amble.kernels.coviews import best_coviews
 from amble.kernels.sparse import Sparse, stack
@@ -13,7 +14,6 @@ from amble.recommenders.items.events import Events
 from amble.recommenders.items.history import History, within
 from amble.recommenders.items.labels import KEEPING_POWER, as_labels, power
 from amble.recommenders.items.nearby import Nearby, in_batches
-from amble.tasks import Block, Parquet
 
 
 def coview_counts(history: History, settings: RecommendSettings) -> Block:

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from amble.config.recommend import RecommendSettings
+from amble.engine import Block, concatenate, deal
 from amble.errors import InputError
 from amble.graph import Reported, Shard, identity
 from amble.kernels.sparse import Sparse, offsets_of
 from amble.metrics.splits import places
 from amble.recommenders.items.events import Events
 from amble.recommenders.items.log import Log
-from amble.tasks import Block, concatenate, deal
 
 _USER_POWER = 0.3  # A user who has seen much says less about any two items.
 _MAX_HALVINGS = 30  # Products of weights stay within float32.

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from amble.config.recommend import RecommendSettings
+from amble.engine import Block
 from amble.graph import Reported, Shard
 from amble.metrics import splits
 from amble.recommenders.items.events import Events
 from amble.recommenders.items.log import Log
-from amble.tasks import Block
 
 _VALIDATION_SHARE = 0.2
 _TIME_SAMPLE = 1_000_000

@@ -13,12 +13,12 @@ import numpy as np
 import pyarrow as pa
 
 from amble.config.recommend import RecommendSettings
+from amble.engine import Block, concatenate, deal
 from amble.graph import Shard
 from amble.kernels.best import Best, best_products
 from amble.kernels.sparse import Sparse, from_padded, stack
 from amble.recommenders.items.history import History
 from amble.recommenders.items.nearby import Nearby, among, distinct, in_batches
-from amble.tasks import Block, concatenate, deal
 
 # Labels are kept by their sum over this power of d_j. At ½, one-off items crowd out the rest.
 KEEPING_POWER = 0.4

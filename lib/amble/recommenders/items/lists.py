@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from amble.engine import Block, Worker
+from amble.engine.worker import spans_of
 from amble.graph import identity
 from amble.kernels.best import best_products, best_sources
 from amble.kernels.sparse import Sparse, from_entries, offsets_of
 from amble.recommenders.items.labels import power
 from amble.recommenders.items.nearby import Nearby, among, in_batches
-from amble.tasks import Block, Worker
-from amble.tasks.worker import spans_of
 
 REASONS = 3
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from amble.engine import Block, Ref, Worker, concatenate, deal
+from amble.engine.parquet import batches
 from amble.graph import Graph, Operator, Shard, Size, identity
 from amble.graph.building import Rows
 from amble.graph.identity import Identity
@@ -14,8 +16,6 @@ from amble.graph.numbering import Batch, announce, number, numbered
 from amble.kernels.draws import uniform
 from amble.kernels.sparse import Sparse
 from amble.recommenders.items.events import Events
-from amble.tasks import Block, Ref, Worker, concatenate, deal
-from amble.tasks.parquet import batches
 
 
 class Inputs(NamedTuple):

@@ -14,9 +14,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from amble.engine import Block, Worker, concatenate
 from amble.graph import identity
 from amble.kernels.sparse import Sparse, offsets_of, stack
-from amble.tasks import Block, Worker, concatenate
 
 BATCH_ENTRIES = 1 << 22
 _SPAN = 1024

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
+from amble.engine import Block, Parquet, Worker
+from amble.engine.parquet import tally
 from amble.graph import Shard
 from amble.graph.identity import Identity
 from amble.kernels.sparse import Sparse, offsets_of
 from amble.recommenders.items.history import History
 from amble.recommenders.items.lists import Choice, Ranker, rankers, topped_up
-from amble.tasks import Block, Parquet, Worker
-from amble.tasks.parquet import tally
 
 _BATCH_ROWS = 1 << 19
 

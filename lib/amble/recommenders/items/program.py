@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from amble.config.recommend import RecommendSettings
+from amble.engine import Block, Parquet, Worker
 from amble.errors import InputError
 from amble.recommenders.items import holdouts, scoring, tuning
 from amble.recommenders.items.coviews import coview_labels, related
@@ -13,7 +14,6 @@ from amble.recommenders.items.labels import balanced, spread
 from amble.recommenders.items.lists import Choice
 from amble.recommenders.items.log import Inputs, Log, read_log
 from amble.recommenders.items.output import fallback_share, recommendations
-from amble.tasks import Block, Parquet, Worker
 
 _STEPS = 4
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from amble.config.recommend import RecommendSettings
+from amble.engine import Block, Worker, concatenate, deal
 from amble.graph import Shard
 from amble.kernels.sparse import Sparse
 from amble.metrics.ranking import MEASURES, measures
 from amble.recommenders.items.coviews import coview_counts
 from amble.recommenders.items.history import History
 from amble.recommenders.items.lists import Choice, Lists, empty_lists, rankers, topped_up
-from amble.tasks import Block, Worker, concatenate, deal
 
 _AS_THEY_ARE = Choice(popularity_penalty=0.5, focus=1, rarity=0.5)
 

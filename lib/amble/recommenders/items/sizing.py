@@ -3,11 +3,11 @@
 import numpy as np
 
 from amble.config.recommend import RecommendSettings
+from amble.engine import Worker
+from amble.engine.parquet import batches
 from amble.graph import identity
 from amble.graph.building import Rows
 from amble.recommenders.items.nearby import BATCH_ENTRIES
-from amble.tasks import Worker
-from amble.tasks.parquet import batches
 
 _ROW_BYTES = 200
 _LABEL_BYTES = 40

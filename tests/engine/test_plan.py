@@ -1,9 +1,9 @@
 import pytest
 
-from amble.api.plan import PROCESS, Need, choose
 from amble.config import Settings
+from amble.engine.plan import PROCESS, Need, choose
+from amble.engine.resources import Resources
 from amble.errors import InputError
-from amble.tasks.resources import Resources
 
 GIB = 1 << 30
 MACHINE = Resources(cores=2, memory=4 * GIB)

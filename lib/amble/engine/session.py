@@ -8,8 +8,8 @@ from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from amble.config import Config
-from amble.pipeline.launching import spark_log, start
-from amble.pipeline.properties import WITHHELD
+from amble.engine.launching import spark_log, start
+from amble.engine.properties import WITHHELD
 
 
 def is_provided() -> bool:

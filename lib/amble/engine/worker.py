@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from amble.engine.progress import Progress
 from amble.kernels.lanes import aligned
 from amble.storage import Folder
 from amble.storage.values import read_value, write_values
-from amble.tasks.progress import Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -37,7 +37,7 @@ class _Held(Ref):
 
 @dataclass(frozen=True)
 class Worker:
-    """The inside of a task. `Cluster` is the same on the driver, so code runs on either.
+    """The inside of a task. `Executor` is the same on the driver, so code runs on either.
 
     Every file gets a new name. A retried or speculative task therefore cannot harm another's
     files, and the driver learns only the names of whole ones.

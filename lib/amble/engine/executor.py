@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 from py4j.protocol import Py4JJavaError
 
+from amble.engine.processes import shorten_next_start
+from amble.engine.progress import Relay
+from amble.engine.resources import Resources
+from amble.engine.worker import Item, Result, Worker
 from amble.errors import AmbleError
-from amble.tasks.processes import shorten_next_start
-from amble.tasks.progress import Relay
-from amble.tasks.resources import Resources
-from amble.tasks.worker import Item, Result, Worker
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cluster(Worker):
+class Executor(Worker):
     """A `Worker` whose `map` runs Spark tasks. It stays on the driver."""
 
     spark: "SparkSession" = field(repr=False)

@@ -2,12 +2,14 @@
 
 import logging
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from amble.config import Settings
+from amble.engine.resources import Resources
 from amble.errors import InputError
-from amble.graph import Size
-from amble.tasks.resources import Resources
+
+if TYPE_CHECKING:
+    from amble.graph import Size
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +70,7 @@ def choose(need: Need, settings: Settings, resources: Resources) -> Plan:
     return Plan(shards, each, "the settings ask for it" if whole <= limit else sizes)
 
 
-def received_rows(graph: Size, settings: Settings) -> int:
+def received_rows(graph: "Size", settings: Settings) -> int:
     """The rows that all shards receive in a product: one for each edge, or else every vertex's."""
     return min(graph.edges, (settings.shards or MAX_SHARDS) * graph.vertices)
 

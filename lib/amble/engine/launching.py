@@ -17,8 +17,8 @@ from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from amble.config import Config
+from amble.engine.properties import LOCAL, QUIET, jars
 from amble.errors import AmbleError, InputError, is_interrupt
-from amble.pipeline.properties import LOCAL, QUIET, jars
 from amble.redaction import redact
 
 log = logging.getLogger(__name__)

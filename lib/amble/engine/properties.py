@@ -1,7 +1,10 @@
 """The Spark properties that amble sets where it starts the JVM, or has Airflow start it."""
 
+from importlib.metadata import version
+
+import pyspark
+
 from amble.config import Config
-from amble.graph.frames import package
 
 QUIET = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
 LOCAL = {
@@ -14,6 +17,12 @@ LOCAL = {
 }
 # The keys of `spark.conf` that Airflow kept off the command line, for the job to set.
 WITHHELD = "spark.amble.withheld"
+
+
+def package() -> str:
+    """The Maven coordinates of the jar that matches pyspark and graphframes-py."""
+    build = "spark3_2.12" if pyspark.__version__.startswith("3.") else "spark4_2.13"
+    return f"io.graphframes:graphframes-{build}:{version('graphframes-py')}"
 
 
 def jars(config: Config) -> dict[str, str]:

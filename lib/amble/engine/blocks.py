@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from amble.engine.worker import Ref, Worker
 from amble.kernels.sparse import Sparse, stack
-from amble.tasks.worker import Ref, Worker
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from amble.engine.worker import Worker
 from amble.storage import Folder
-from amble.tasks.worker import Worker
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-    from amble.tasks.cluster import Cluster
+    from amble.engine.executor import Executor
 
 FILE_BYTES = 1 << 30
 _BATCH_BYTES = 32 << 20
@@ -55,10 +55,10 @@ class Parquet:
         return cls(files, sum(table.rows for table in tables))
 
     @classmethod
-    def save(cls, cluster: "Cluster", frame: "DataFrame") -> Self:
+    def save(cls, executor: "Executor", frame: "DataFrame") -> Self:
         """Have Spark write a DataFrame into the work area."""
-        area = f"{cluster.area}/{uuid.uuid4().hex}"
-        folder = cluster.root / area
+        area = f"{executor.area}/{uuid.uuid4().hex}"
+        folder = executor.root / area
         frame.write.parquet(folder.uri)
         names = [name for name in folder.names() if name.endswith(".parquet")]
         rows = sum(pq.read_metadata(folder.open(name)).num_rows for name in names)
@@ -67,8 +67,8 @@ class Parquet:
     def schema(self, root: Folder) -> pa.Schema:
         return pq.read_schema(root.open(self.files[0]))
 
-    def frame(self, cluster: "Cluster") -> "DataFrame":
-        return cluster.spark.read.parquet(*((cluster.root / name).pattern for name in self.files))
+    def frame(self, executor: "Executor") -> "DataFrame":
+        return executor.spark.read.parquet(*((executor.root / name).pattern for name in self.files))
 
 
 def batches(folder: Folder, name: str, columns: list[str] | None = None) -> Iterator[pa.Table]:

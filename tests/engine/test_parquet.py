@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from amble.tasks import Parquet, parquet
+from amble.engine import Parquet, parquet
 from tests.graphs import worker_in
 
 
