@@ -1,14 +1,20 @@
-"""What every sink must do, as checks that take a sink and a way to read it."""
+"""What every sink must do, as checks that take a sink and a way to read it, or a pipeline."""
 
+import datetime
+import decimal
 import uuid
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from deltalake import DeltaTable
 
+import amble
 from amble.errors import InputError
+from amble.output.catalog import CatalogSink
 from amble.storage import Folder
-from tests.runs import DAY_1, DAY_2, DAY_3
+from tests.runs import DAY_1, DAY_2, DAY_3, config_of, write_csv
 
 AWKWARD = "it's a \\ `50%20` [x]* ${spark.master} #é?"
 
@@ -46,15 +52,11 @@ def spark_rows(frame):
 
 
 def delta_rows(location, **options):
-    from deltalake import DeltaTable
-
     table = DeltaTable(location, storage_options=options).to_pyarrow_dataset().to_table()
     return as_rows(table.to_pylist())
 
 
 def duckdb_rows(dataset):
-    import duckdb
-
     found = duckdb.from_arrow(dataset)
     return as_rows(dict(zip(found.columns, row, strict=True)) for row in found.fetchall())
 
@@ -98,9 +100,6 @@ def keeps_the_contract(sink, read, folder):
 
 def takes_every_type_of_id(sink, read, folder):
     """A second night must find the type that the first one stored."""
-    import datetime
-    import decimal
-
     ids = {
         "small": pa.array([7], pa.int16()),
         "large": pa.array(["x"], pa.large_string()),
@@ -126,3 +125,56 @@ def refuses(sink, table, folder, words):
     for given in (rows, None):
         with pytest.raises(InputError, match=words):
             put(sink, Folder.at(folder), table, DAY_1, given)
+
+
+def ring(size):
+    return [(vertex, (vertex + step) % size) for vertex in range(size) for step in (1, 2)]
+
+
+def pipeline(folder, namespace):
+    """A quick pipeline that publishes to a Delta folder and to `namespace`."""
+    publish = {"delta": str(folder / "lake"), "catalog": namespace, "grace_hours": 0}
+    return config_of(folder, ring(40), embedding={"method": "svd"}, publish=publish)
+
+
+def stays_level(spark, folder, namespace):
+    """Through failures, retries, a rollback and retention, every copy equals the manifests."""
+    config = pipeline(folder, namespace)
+    output = config["output"]
+
+    def copies(table):
+        files = pq.read_table(f"{output}/{table}").to_pylist()
+        in_catalog = spark_rows(spark.table(f"{namespace}.{table}"))
+        return as_rows(files), delta_rows(str(folder / "lake" / table)), in_catalog
+
+    def assert_level(*dates):
+        for table in ("embeddings", "metrics"):
+            published = dated(**{date: amble.read_arrow(output, table, date) for date in dates})
+            assert published and copies(table) == (published,) * 3, table
+
+    def fail_between_the_sinks(action):
+        def broken(*_):
+            raise OSError("the catalog is down")
+
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(OSError, match="is down"):
+            patch.setattr(CatalogSink, "replace", broken)
+            action()
+        in_folder, in_delta, in_catalog = copies("embeddings")
+        assert in_folder == in_delta != in_catalog
+
+    manifest = amble.run(config, DAY_1)
+    assert manifest["sinks"][f"catalog={namespace}"]["embeddings"] == f"{namespace}.embeddings"
+    assert_level(DAY_1)
+
+    write_csv(folder / "edges.csv", "src,dst", ring(41))
+    fail_between_the_sinks(lambda: amble.run(config, DAY_1))
+    amble.run(config, DAY_1)
+    assert_level(DAY_1)
+
+    fail_between_the_sinks(lambda: amble.run(config, DAY_2))
+    amble.run(config | {"keep_dates": 2}, DAY_3)  # The next night, with no retry before it.
+    assert_level(DAY_2, DAY_3)
+
+    fail_between_the_sinks(lambda: amble.rollback(config, DAY_3))
+    amble.rollback(output, DAY_3)
+    assert_level(DAY_2)

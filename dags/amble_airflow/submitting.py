@@ -104,5 +104,6 @@ class SubmitJob(SparkSubmitOperator):
                 "path": str(output.partition(table, date)),
                 "rows": rows[table],
                 "run": status["facts"]["run"],
+                **status.get("copies", {}).get(table, {}),
             }
         return {"date": date, "rows": rows, "metrics": metrics}

@@ -81,6 +81,16 @@ def test_only_published_tables_fire_their_assets(build, submit, context, tmp_pat
     }
 
 
+def test_assets_name_the_delta_table_and_the_catalogs(build, submit, context):
+    task = build(publish={"delta": "s3a://lake/social", "catalog": "ml.social"}).get_task("publish")
+    copies = {"delta": "s3a://lake/social/embeddings", "catalog": "ml.social.embeddings"}
+    submit(task, {"rows": {"embeddings": 3}, "copies": {"embeddings": copies}})
+    assert [asset.name for asset in task.outlets] == ["amble_social.embeddings"]
+    extra = context["outlet_events"][task.outlets[0]].extra
+    assert extra.keys() == {"date", "path", "rows", "run", "delta", "catalog"}
+    assert extra.items() >= copies.items()
+
+
 def test_resources_beat_the_profile_which_beats_the_file(build, submit, tmp_path):
     (tmp_path / "big.conf").write_text(
         "# x.a no\nspark.master  spark://127.0.0.1:1\n\nx.b = profile\nx.c profile\nx.d -a=1 -b\n"

@@ -84,6 +84,10 @@ def test_a_namespace_that_the_session_lacks_is_refused(spark, tmp_path, namespac
     sinks.refuses(CatalogSink(spark, quoted, "out"), "labels", tmp_path, "cannot reach")
 
 
+def test_tables_that_would_end_with_the_session_are_refused(spark, tmp_path):
+    sinks.refuses(CatalogSink(spark, "default", "out"), "labels", tmp_path, "only in memory")
+
+
 def test_a_catalog_without_its_jar_is_refused(spark):
     session = spark.newSession()
     session.conf.set("spark.sql.catalog.ml", "org.apache.iceberg.spark.SparkCatalog")

@@ -1,7 +1,9 @@
+import datetime
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
@@ -99,3 +101,23 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "deltalake", None)
     with pytest.raises(InputError, match=r"install amble\[delta\]"):
         DeltaSink(Folder.at(tmp_path), "out")
+
+
+def test_instants_as_spark_writes_them_join_those_of_arrow(sink, tmp_path):
+    moment = datetime.datetime(2020, 2, 29, 1, 2, 3, tzinfo=datetime.UTC)
+    rows = pa.table({"id": pa.array([moment], pa.timestamp("us", "UTC"))})
+    pq.write_table(rows, tmp_path / "0", use_deprecated_int96_timestamps=True, store_schema=False)
+    sink.replace("clusters", DAY_1, Folder.at(tmp_path), ["0"], lambda: True)
+    put(sink, Folder.at(tmp_path), "clusters", DAY_2, rows)
+    assert delta_rows(sink.location("clusters")) == dated(**{DAY_1: rows, DAY_2: rows})
+
+
+def test_a_table_whose_columns_are_mapped_is_refused(sink, tmp_path):
+    properties = {"amble.output": "out", "delta.columnMapping.mode": "name"}
+    DeltaTable.create(
+        sink.location("labels"),
+        vectors([]).schema,
+        configuration=properties,
+        raise_if_key_not_exists=False,
+    )
+    sinks.refuses(sink, "labels", tmp_path, "maps its columns")

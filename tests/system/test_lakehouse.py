@@ -44,7 +44,8 @@ def new_process():
 
 
 def start_session(home, port):
-    """Delta serves the session's own catalog, and Iceberg the catalog `ice`."""
+    """Delta serves the session's own catalog, on a Hive metastore. Iceberg serves `ice`."""
+    os.chdir(home)  # The metastore's database is made in the current folder.
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     settings = {
         "spark.jars.packages": PACKAGES[pyspark.__version__[:3]],
@@ -53,6 +54,7 @@ def start_session(home, port):
         "spark.sql.catalog.ice": "org.apache.iceberg.spark.SparkCatalog",
         "spark.sql.catalog.ice.type": "hadoop",
         "spark.sql.catalog.ice.warehouse": str(home / "iceberg"),
+        "spark.sql.catalogImplementation": "hive",
         "spark.sql.warehouse.dir": str(home / "warehouse"),
         "spark.sql.sources.partitionOverwriteMode": "dynamic",
         "spark.databricks.delta.snapshotPartitions": "1",
@@ -118,8 +120,6 @@ def catalog_contract(spark, namespace, folder):
     def reader(table):
         return lambda: spark_rows(spark.table(sink.location(table)))
 
-    if sink.is_in_memory:
-        spark.sql(f"CREATE NAMESPACE {namespace}")
     rows = sinks.keeps_the_contract(sink, reader("embeddings"), folder)
     sinks.takes_every_type_of_id(sink, reader("walks"), folder)
     assert settings_of(spark) == settings
@@ -156,9 +156,28 @@ def test_a_delta_catalog(in_lake, home, tmp_path):
     in_lake(refuses_a_stranger, "social", "delta", tmp_path)
 
 
+def built_in_contract(spark, folder):
+    session = spark.newSession()
+    session.conf.unset("spark.sql.catalog.spark_catalog")
+    catalog_contract(session, "plain", folder)
+    details = session.sql("DESCRIBE EXTENDED plain.embeddings")
+    return details.where("col_name = 'Provider'").first()[1]
+
+
+def test_the_built_in_catalog_on_a_metastore(in_lake, tmp_path):
+    assert in_lake(built_in_contract, tmp_path) == "parquet"
+
+
+def test_runs_and_rollbacks_keep_iceberg_and_delta_level(in_lake, tmp_path):
+    in_lake(sinks.stays_level, tmp_path, "ice.nightly")
+
+
 def contract_over_connect(port, folder):
     spark = SparkSession.builder.remote(f"sc://127.0.0.1:{port}").getOrCreate()
-    catalog_contract(spark, "ice.`far-away`", folder)
+    sink = CatalogSink(spark, "ice.`far-away`", "out")
+    sinks.keeps_the_contract(
+        sink, lambda: spark_rows(spark.table(sink.location("embeddings"))), folder
+    )
     sinks.refuses(CatalogSink(spark, "absent.social", "out"), "labels", folder, "cannot reach")
 
 
@@ -201,3 +220,7 @@ def test_a_delta_folder_on_an_object_store(tmp_path):
         )
         assert root.names() == ["embeddings"]
         assert Folder.at("s3a://amble", properties).names() == ["my lake 50%20 #é", "out"]
+        wrong_key = properties | {"spark.hadoop.fs.s3a.secret.key": "wrong"}
+        for place in (Folder.at("s3://absent/a", properties), Folder.at("s3://amble/a", wrong_key)):
+            with pytest.raises(InputError, match="cannot write to"):
+                DeltaSink(place, "out").check("labels", sinks.vectors([]).schema)

@@ -27,6 +27,7 @@ from amble.output.table_rules import (
 from amble.storage import Folder
 
 _SESSION_CATALOG = "spark_catalog"
+_CURE = "give the catalog's settings and jars in spark.conf, or to spark-submit"
 _NAME_PART = r"`(?:[^`]|``)+`|[^.`]+"
 
 
@@ -50,17 +51,6 @@ class CatalogSink:
     def name(self) -> str:
         return f"catalog={self._namespace}"
 
-    @property
-    def is_in_memory(self) -> bool:
-        """Whether the catalog forgets its tables when the session ends."""
-        implementation = self._spark.conf.get("spark.sql.catalogImplementation")
-        catalog = self._parts[0]
-        return (
-            catalog == _SESSION_CATALOG
-            and implementation == "in-memory"
-            and self._provider() != "iceberg"
-        )
-
     def location(self, table: str) -> str:
         parts = [*_split(self._namespace), table]
         return ".".join(
@@ -69,8 +59,8 @@ class CatalogSink:
 
     def check(self, table: str, schema: pa.Schema) -> None:
         self._reach(create=True)
-        if self._find(table, schema) is None:
-            _columns(added_columns(self.location(table), pa.schema([]), schema))
+        if self._find(table, schema) is None:  # This raises for a type that no table can hold.
+            added_columns(self.location(table), pa.schema([]), schema)
 
     def replace(
         self,
@@ -122,19 +112,22 @@ class CatalogSink:
     def _reach(self, create: bool) -> None:
         """Raise unless the namespace exists. With `create`, a lasting catalog gains it."""
         problem = f"this Spark session cannot reach the namespace {self._namespace}"
-        cure = "give the session the catalog's settings and jars, such as in spark.properties"
+        in_memory = self._is_in_memory()
+        if in_memory and self._parts[-1].lower() == "default":
+            # Any other namespace there was made in this session, by a caller who means to use it.
+            raise InputError(f"this Spark session keeps {self._namespace} only in memory; {_CURE}")
         try:
             if self._spark.catalog.databaseExists(self._quoted()):
                 return
-            if create and not self.is_in_memory:
+            if create and not in_memory:
                 self._spark.sql(f"CREATE NAMESPACE IF NOT EXISTS {self._quoted()}")
                 return
         except Exception as error:  # A catalog is a plug-in, and may raise anything.
             reason = " ".join(line.strip() for line in str(error).splitlines()[:2])
             is_mistake = isinstance(error, AnalysisException) or "plugin class" in reason
             kind = InputError if is_mistake else AmbleError
-            raise kind(f"{problem}; {cure}. Spark said: {reason}") from error
-        raise InputError(f"{problem}, as its catalog {self._parts[0]} has no such one; {cure}")
+            raise kind(f"{problem}; {_CURE}. Spark said: {reason}") from error
+        raise InputError(f"{problem}, as its catalog {self._parts[0]} has no such one; {_CURE}")
 
     def _find(self, table: str, schema: pa.Schema) -> _Table | None:
         """The table if it exists, after checking that it is ours and can take `schema`."""
@@ -173,6 +166,14 @@ class CatalogSink:
         self._spark.sql(
             f"CREATE TABLE IF NOT EXISTS {self._quoted(table)} ({columns}, {DATE_COLUMN} DATE) "
             f"{' '.join(clauses)} PARTITIONED BY ({DATE_COLUMN}) TBLPROPERTIES ({pairs})"
+        )
+
+    def _is_in_memory(self) -> bool:
+        """Whether the catalog forgets its tables when the session ends."""
+        return (
+            self._parts[0] == _SESSION_CATALOG
+            and self._spark.conf.get("spark.sql.catalogImplementation") == "in-memory"
+            and self._provider() in ("parquet", "delta")
         )
 
     def _provider(self) -> str | None:

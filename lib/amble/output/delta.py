@@ -6,6 +6,7 @@ decoded, and on S3 no byte passes through this process.
 
 import importlib.util
 import json
+import re
 import time
 import uuid
 from collections.abc import Callable, Sequence
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from deltalake.transaction import AddAction
 
 _ATTEMPTS = 10
+_REFUSALS = "ACCESS_DENIED|NO_SUCH_BUCKET|INVALID_ACCESS_KEY_ID|SIGNATURE_DOES_NOT_MATCH"
 _DATE_ONLY = pa.schema([(DATE_COLUMN, pa.date32())])
 
 
@@ -33,7 +35,7 @@ class DeltaSink:
     def __init__(self, root: Folder, owner: str) -> None:
         if importlib.util.find_spec("deltalake") is None:
             raise InputError("publish.delta needs the deltalake library; install amble[delta]")
-        self._root, self._owner = root, owner
+        self._root, self._owner, self._is_writable = root, owner, False
 
     @property
     def name(self) -> str:
@@ -43,6 +45,8 @@ class DeltaSink:
         return str(self._root / table)
 
     def check(self, table: str, schema: pa.Schema) -> None:
+        if not self._is_writable:
+            self._try_writing()
         self._schema_with(table, self._open(table), schema)
 
     def replace(
@@ -68,6 +72,18 @@ class DeltaSink:
         else:
             for copy in copies:
                 (self._root / table).delete(copy.path)
+
+    def _try_writing(self) -> None:
+        probe = f".amble-{uuid.uuid4().hex}.tmp"
+        try:
+            self._root.create(probe).close()
+        except OSError as error:
+            # Any other answer of an object store may be a passing fault, which a retry cures.
+            is_mistake = self._root.is_local or re.search(_REFUSALS, str(error))
+            kind = InputError if is_mistake else AmbleError
+            raise kind(f"publish.delta: cannot write to {self._root}: {error}") from None
+        self._root.delete(probe)
+        self._is_writable = True
 
     def _commit(
         self,
@@ -124,7 +140,7 @@ class DeltaSink:
             if properties.get("delta.columnMapping.mode", "none") != "none":
                 raise InputError(
                     f"{location} now maps its columns to other names, which publish.delta cannot "
-                    "write; use publish.catalog, or publish to a new place"
+                    "write; use publish.catalog, or move that table away"
                 )
             return found
         if set(names) - {"_delta_log"}:

@@ -21,7 +21,8 @@ class Sink(Protocol):
     def check(self, table: str, schema: pa.Schema) -> None:
         """Raise `InputError` if rows of `schema` could not join `table` unchanged.
 
-        It is called before the commit, so that a mistake leaves the date as it was.
+        It is called before the commit, so that a mistake leaves the date as it was. It is also
+        called with no columns before any training, to find a place that cannot be used.
         """
 
     def replace(

@@ -35,7 +35,7 @@ def added_columns(location: str, existing: pa.Schema, given: pa.Schema) -> list[
         elif (old := stored_type(existing.field(column.name).type)) != kind:
             raise InputError(
                 f"the column `{column.name}` is {old} in {location} and {kind} in this run; give "
-                "the input's ids their old type, or publish to a new place"
+                "the ids their old type, or move that table away so that amble starts a new one"
             )
     return added
 

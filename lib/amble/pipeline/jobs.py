@@ -3,7 +3,7 @@
 from typing import Any
 
 from amble.errors import InputError
-from amble.pipeline.foresight import refuse_early
+from amble.pipeline.foresight import refuse_destinations, refuse_early
 from amble.pipeline.publishing import publish
 from amble.pipeline.run import Run
 from amble.pipeline.running import whole
@@ -26,9 +26,16 @@ def _work(current: Run, name: str) -> dict[str, Any]:
     if name in ("run", "publish"):
         manifest = whole(current) if name == "run" else publish(current)
         counts = {table: entry["rows"] for table, entry in manifest["tables"].items()}
-        return {"rows": counts, "metrics": manifest["metrics"], "facts": {"run": manifest["run"]}}
+        copies = {
+            table: {sink.name.partition("=")[0]: sink.location(table) for sink in current.sinks}
+            for table in counts
+        }
+        facts = {"run": manifest["run"]}
+        return {"rows": counts, "copies": copies, "metrics": manifest["metrics"], "facts": facts}
     if name not in current.stages:
         raise InputError(f"this pipeline has no stage '{name}'; it has {', '.join(current.stages)}")
+    if name == "read":
+        refuse_destinations(current)
     outcome = current.record(name, afresh=name == "read").outcome
     if name == "graph":
         refuse_early(current)

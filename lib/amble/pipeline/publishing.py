@@ -99,6 +99,10 @@ def _commit(run: Run, writer: Writer, records: dict[str, Record]) -> Manifest:
         Partitions(run.output).refuse_strangers(name, run.date)
         for sink in run.sinks:
             sink.check(name, pq.read_schema(run.work.open(sources[table["files"][0]])))
+    for name, table in kept["tables"].items():  # A sink that is new to the date gets these too.
+        for sink in run.sinks:
+            if old and sink.name not in old.get("sinks", ()):
+                sink.check(name, pq.read_schema(run.output.root.open(table["files"][0])))
     run.lease([])
     writer.commit(old, manifest, run.work, sources)
     return manifest

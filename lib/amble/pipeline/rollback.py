@@ -50,7 +50,13 @@ def rollback(
                 writer.withdraw(manifest)
             else:
                 writer.clear(day)
-            writer.settle()
+            try:
+                writer.settle()
+            except InputError as error:
+                raise InputError(
+                    f"{day} is withdrawn from {published.root}, but not yet from every copy. Roll "
+                    f"it back again, with the pipeline file, once this is cured: {error}"
+                ) from error
     return [sink.name for sink in sinks]
 
 

@@ -12,8 +12,7 @@ from amble.config.dates import parse_date
 from amble.engine import session
 from amble.engine.processes import warming_up
 from amble.output.layout import Manifest
-from amble.output.partitions import Partitions
-from amble.pipeline.foresight import refuse_early
+from amble.pipeline.foresight import refuse_destinations, refuse_early
 from amble.pipeline.publishing import publish
 from amble.pipeline.run import Run
 
@@ -47,8 +46,7 @@ def opened(
 
 
 def whole(current: Run) -> Manifest:
-    for table in (table for stage in current.stages.values() for table in stage.tables):
-        Partitions(current.output).refuse_strangers(table, current.date)
+    refuse_destinations(current)
     current.lease(current.stages)
     with warming_up(current.spark):
         current.record("read", afresh=True)
