@@ -4,7 +4,6 @@ A plain `Worker` runs each step in this process and passes values through real f
 shards here take the same code as on a cluster.
 """
 
-import json
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -16,10 +15,9 @@ import pyarrow.parquet as pq
 from amble.config.graph import GraphSettings
 from amble.engine import Worker
 from amble.graph import Operator
-from amble.graph.building import Rows, build
+from amble.graph.building import build
+from amble.inputs import Snapshot
 from amble.storage import Folder
-
-SPARK_TYPES = {"string": "string", "int64": "long", "int32": "integer", "double": "double"}
 
 
 def worker_in(path, threads=1):
@@ -34,8 +32,7 @@ def rows(path, files=1, **columns):
     names = [f"{index}.parquet" for index in range(files)]
     for index, name in enumerate(names):
         pq.write_table(table.slice(index * step, step), folder / name)
-    fields = [{"name": field.name, "type": SPARK_TYPES[str(field.type)]} for field in table.schema]
-    return Rows(Folder.at(folder), names, json.dumps({"fields": fields}), len(table))
+    return Snapshot(Folder.at(folder), names, table.schema, len(table))
 
 
 def parse(text):

@@ -1,6 +1,5 @@
 """Interactions for tests, and recommendations from them without Spark."""
 
-import json
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from amble.config.recommend import RecommendSettings
-from amble.graph.building import Rows
+from amble.inputs import Snapshot
 from amble.recommenders.items import Inputs, recommend
 from amble.storage import Folder
-from tests.graphs import SPARK_TYPES, worker_in
+from tests.graphs import worker_in
 
 DAY = 86_400
 
@@ -57,9 +56,8 @@ def snapshot(path, data, files=1):
     step = -(-len(table) // files)
     for index in range(files):
         pq.write_table(table.slice(index * step, step), folder / f"{index}.parquet")
-    fields = [{"name": f.name, "type": SPARK_TYPES.get(str(f.type), "other")} for f in table.schema]
     names = [f"{index}.parquet" for index in range(files)]
-    return Rows(Folder.at(folder), names, json.dumps({"fields": fields}), len(table))
+    return Snapshot(Folder.at(folder), names, table.schema, len(table))
 
 
 def run(path, interactions, shards=1, *, files=1, threads=1, seed=0, **options):

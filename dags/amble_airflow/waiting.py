@@ -54,7 +54,7 @@ def _find_marker(request: Request) -> None:
 
 
 def _find_inputs(request: Request) -> None:
-    from amble.sources import locate
+    from amble.inputs import locate
 
     for source in request.config.input.sources().values():
         locate(source, request.date, request.spark_properties())

@@ -77,8 +77,9 @@ TABLES = dict(
         _table("metrics", "What the run measured.", "name string, value double"),
         _table(
             "rejects",
-            "The input rows that were skipped on request.",
-            "row string, reason string",
+            "The input rows that were skipped on request. `row` holds the values of the columns "
+            "in use. `file` and the row's `number` in it are null where the source has none.",
+            "row string, reason string, file string, number bigint",
         ),
     ]
 )

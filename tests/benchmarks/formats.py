@@ -2,20 +2,19 @@
 
 import csv
 import datetime
-import os
 import sys
 from collections import Counter
 
 import networkx as nx
 import pandas as pd
 import scipy.io
-from pyspark.sql import SparkSession
 
 from amble.config.inputs import Source
-from amble.sources import read
+from amble.engine import Worker
+from amble.inputs import read
 from amble.storage.folder import Folder
 from tests.benchmarks.harness import DATA, report, scratch
-from tests.sources.contents import frame_of
+from tests.inputs.contents import rows_of
 
 FORMATS = DATA / "formats"
 
@@ -65,18 +64,14 @@ SAMPLES = [
 
 
 def main():
-    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    builder = SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
-    spark = builder.config("spark.ui.showConsoleProgress", "false").getOrCreate()
-    spark.sparkContext.setLogLevel("OFF")
     report("file", "kind", "rows", "distinct values", "directed", "same rows")
     report(*["---"] * 6)
     agreed = []
     for name, kind, reader in SAMPLES:
         with scratch() as folder:
             source, today = Source(path=str(FORMATS / name)), datetime.date.today()
-            snapshot = read(spark, source, kind, Folder.at(folder), date=today)
-            rows = [row[:3] for row in frame_of(snapshot, spark).collect()]
+            snapshot = read(Worker(Folder.at(folder)), source, kind, date=today)
+            rows = [row[:3] for row in rows_of(snapshot)]
         agreed.append(Counter(rows) == Counter(reader(FORMATS / name)))
         ids = {value for row in rows for value in row[:2]}
         report(name, kind, len(rows), len(ids), snapshot.notes.get("directed", ""), agreed[-1])

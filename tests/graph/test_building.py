@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from amble.config.graph import GraphSettings
 from amble.errors import InputError
 from amble.graph import Operator
-from amble.graph.building import Rows, build
+from amble.graph.building import build
 from amble.graph.subgraph import subgraph
 from tests.graphs import adjacency, ids_of, operator_of, random_edges, rows, whole, worker_in
 
@@ -97,7 +98,7 @@ def test_ids_come_back_as_given(tmp_path, ids):
 def test_types_keep_equal_ids_apart(tmp_path):
     table = rows(tmp_path, src=[17], dst=[17], weight=[1.0])
     worker = worker_in(tmp_path)
-    typed = Rows(table.folder, table.files, table.schema, 1, "account", "device", 2.0)
+    typed = replace(table, src_type="account", dst_type="device", factor=2.0)
     operator = Operator(worker, build(worker, [typed], None, GraphSettings()))
     types = operator.graph.identity.types(whole(operator, operator.graph.vertices)["key"])
     assert ids_of(operator) == [17, 17]

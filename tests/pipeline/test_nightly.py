@@ -111,3 +111,15 @@ def test_format_1_is_read_and_warm_started_from(tmp_path):
     assert facts["history"]["warm_start"]
     assert {facts["space"]} == set(table(tmp_path / "out", "embeddings", DAY_1).space)
     assert accuracy(classifier(stored), vectors(tmp_path / "out")) > 0.98
+
+
+def test_format_1_knows_its_own_graph_from_another(tmp_path):
+    shutil.copytree(REPOSITORY / "tests" / "pipeline" / "format-1", tmp_path / "out")
+
+    def label(edges):
+        config = config_of(tmp_path, edges, seeds=[(0, "a"), (199, "b")])
+        return amble.run({key: config[key] for key in ("input", "output")}, DAY_1)
+
+    with pytest.raises(amble.CheckError, match="another graph"):
+        label([(0, 199), *EDGES[1:]])
+    assert {"embeddings", "labels"} <= label(EDGES[::-1])["tables"].keys()

@@ -71,7 +71,7 @@ def test_labels_are_read_as_people_save_them(tmp_path, text):
         ("a,b,c\n1,2,3\n4,5,6\n", "no column for id"),
         ("id,label\nnobody,2\n", "no id in"),
         ("id,label\n1,a\n2,Smith, John\n", "more than 2 fields"),
-        ("", "no rows"),
+        ("", "is empty"),
     ],
 )
 def test_a_bad_file_of_labels_is_explained(tmp_path, text, message):

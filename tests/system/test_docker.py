@@ -15,7 +15,7 @@ import pyspark
 import pytest
 
 from amble.config import load
-from amble.sources import locate
+from amble.inputs import locate
 
 ROOT = Path(__file__).parents[2]
 

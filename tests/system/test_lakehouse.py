@@ -18,14 +18,14 @@ from pyspark.sql import SparkSession
 
 from amble.config.inputs import Source
 from amble.errors import InputError
+from amble.inputs import locate, read
 from amble.output.catalog import CatalogSink
 from amble.output.delta import DeltaSink
-from amble.sources import locate, read
 from amble.storage.folder import Folder
 from tests import services, sinks
+from tests.inputs.contents import WorkerWithSpark, rows_of
 from tests.runs import DAY_1
 from tests.sinks import as_rows, delta_rows, duckdb_rows, spark_rows
-from tests.sources.contents import rows_of
 
 PACKAGES = {
     "3.5": "io.delta:delta-spark_2.12:3.3.2,"
@@ -96,7 +96,8 @@ def read_after_a_delete(spark, table, work):
     spark.sql("select id src, id + 1 dst from range(3)").write.save(table, "delta")
     spark.sql(f"delete from delta.`{table}` where src = 1")
     sources = [Source(path=table, format="delta", options=o) for o in ({}, {"versionAsOf": "0"})]
-    return [read(spark, s, "edges", Folder.at(work).fresh("s"), date=DATE) for s in sources]
+    worker = WorkerWithSpark(Folder.at(work), spark=spark)
+    return [read(worker, source, "edges", date=DATE) for source in sources]
 
 
 def test_deleted_input_rows_stay_deleted(in_lake, tmp_path):

@@ -12,7 +12,7 @@ from amble.config import Settings
 from amble.engine import Parquet
 from amble.engine.parquet import tally
 from amble.graph import Operator, Size, identity
-from amble.graph.building import Rows
+from amble.inputs import Snapshot
 
 _RECORDED_LABELS = 100
 _SOLVERS = {"averaging": averaging, "mad": averaging, "walks": walks, "linear": linear}
@@ -27,7 +27,7 @@ class Labelling:
 
 
 def label(
-    operator: Operator, seed_rows: Rows, settings: Settings, vertices: Rows | None = None
+    operator: Operator, seed_rows: Snapshot, settings: Settings, vertices: Snapshot | None = None
 ) -> Labelling:
     options = settings.adsorption
     seeds = place_seeds(operator, seed_rows, options.max_unmatched)

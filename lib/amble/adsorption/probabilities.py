@@ -10,7 +10,7 @@ from amble.engine import Block
 from amble.errors import InputError
 from amble.graph import Operator, Shard
 from amble.graph.attach import attach
-from amble.graph.building import Rows
+from amble.inputs import Snapshot
 from amble.kernels.sparse import Sparse
 
 # `auto`. Long walks classify best once the background is taken out of the scores. With one label
@@ -25,7 +25,7 @@ def chances(
     seeds: Block,
     settings: AdsorptionSettings,
     single: bool,
-    vertices: Rows | None = None,
+    vertices: Snapshot | None = None,
 ) -> Block:
     """A block of (inject, continue). A vertex with no incoming edge never continues."""
     if settings.probabilities == "fixed":
@@ -66,7 +66,7 @@ def _fixed(shard: Shard, seeds: Sparse, given: np.ndarray) -> tuple:
     return inject, np.maximum(1 - inject - abandon, 0) * (shard.incoming.lengths > 0)
 
 
-def _given(operator: Operator, settings: AdsorptionSettings, vertices: Rows | None) -> Block:
+def _given(operator: Operator, settings: AdsorptionSettings, vertices: Snapshot | None) -> Block:
     """`inject` and `abandon` from the vertex list's columns, or else from the settings."""
 
     def arrange(shard: Shard, places: np.ndarray, table: pa.Table) -> np.ndarray:

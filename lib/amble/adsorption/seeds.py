@@ -10,7 +10,7 @@ from amble.engine import Block
 from amble.errors import InputError
 from amble.graph import Operator, Reported, Shard, identity
 from amble.graph.attach import attach
-from amble.graph.building import Rows
+from amble.inputs import Snapshot
 from amble.kernels.sparse import Sparse, from_entries
 
 _EXAMPLES = 5
@@ -27,7 +27,7 @@ class Seeds:
     examples: list[str]
 
 
-def place_seeds(operator: Operator, table: Rows, max_unmatched: float) -> Seeds:
+def place_seeds(operator: Operator, table: Snapshot, max_unmatched: float) -> Seeds:
     """Refuse seeds that mostly name no vertex, as their ids are likely written another way."""
     found = attach(operator, table.folder, table.files, _match)
     texts, counts, known, unknown, examples = zip(*found.reports, strict=True)
@@ -47,7 +47,7 @@ def place_seeds(operator: Operator, table: Rows, max_unmatched: float) -> Seeds:
 
     return Seeds(
         operator.map(distributions, found),
-        identity.restore(labels, identity.column_type(table.schema, "label") or "string"),
+        identity.restore(labels, table.type_of("label") or pa.string()),
         sum(counts),
         unmatched,
         sample,

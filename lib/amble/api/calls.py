@@ -9,7 +9,7 @@ from typing import Any
 from pyspark import SparkFiles
 from pyspark.sql import DataFrame, SparkSession
 
-from amble import sources
+from amble import inputs
 from amble.api import graphs
 from amble.config import Settings
 from amble.config.section import unknown_key
@@ -18,7 +18,7 @@ from amble.engine.conf import spark_conf
 from amble.engine.resources import Resources
 from amble.errors import InputError
 from amble.graph import Graph
-from amble.sources import Snapshot
+from amble.inputs import Snapshot
 from amble.storage import Folder
 
 Place = str | os.PathLike[str]
@@ -34,8 +34,7 @@ class Call:
     def adopt(
         self, data: Any, kind: str, columns: Mapping[str, str] | None = None, **rules: bool
     ) -> Snapshot:
-        folder = (self.executor.root / self.executor.area).fresh(kind)
-        return sources.adopt(self.executor.spark, data, kind, folder, columns=columns, **rules)
+        return inputs.adopt(self.executor, data, kind, columns=columns, **rules)
 
     def graph(
         self, edges: Any, vertices: Any = None, columns: Mapping[str, str] | None = None
@@ -46,10 +45,9 @@ class Call:
         if "directed" in snapshot.notes and "directed" not in settings.graph.model_fields_set:
             declared = settings.graph.model_copy(update={"directed": snapshot.notes["directed"]})
             settings = settings.model_copy(update={"graph": declared})
-        vertices = sources.vertices_of(edges) if vertices is None else vertices
+        vertices = inputs.vertices_of(edges) if vertices is None else vertices
         listed = None if vertices is None else self.adopt(vertices, "vertices")
-        tables = [graphs.edge_rows(snapshot)]
-        return graphs.build_graph(self.executor, tables, listed, settings)[0], listed
+        return graphs.build_graph(self.executor, [snapshot], listed, settings)[0], listed
 
     def frame(self, table: Parquet) -> DataFrame:
         """A result. Its files outlive the call, unlike the rest of the work area."""

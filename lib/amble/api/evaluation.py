@@ -13,7 +13,7 @@ from amble.embedding.space import Stored
 from amble.engine import Block, Executor
 from amble.errors import InputError
 from amble.graph import Graph, Operator
-from amble.sources import Snapshot
+from amble.inputs import Snapshot
 
 
 def evaluate(

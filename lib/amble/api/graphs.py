@@ -2,30 +2,17 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 
 from amble.config import Settings
 from amble.engine import Executor, Worker
 from amble.engine.plan import Need, Plan, announce
 from amble.graph import Graph, Operator
-from amble.graph.building import Rows, build
+from amble.graph.building import build
 from amble.graph.frames import filtered
 from amble.graph.hubs import without_hubs
-from amble.sources import Snapshot
+from amble.inputs import Snapshot
 
 log = logging.getLogger(__name__)
-
-
-def rows_of(snapshot: Snapshot) -> Rows:
-    return Rows(snapshot.folder, snapshot.files(), snapshot.schema, snapshot.rows)
-
-
-def edge_rows(
-    snapshot: Snapshot, src_type: str | None = None, dst_type: str | None = None, factor: float = 1
-) -> Rows:
-    if snapshot.notes.get("bipartite") and not (src_type or dst_type):
-        src_type, dst_type = "user", "item"  # User 1 and item 1 are different vertices.
-    return replace(rows_of(snapshot), src_type=src_type, dst_type=dst_type, factor=factor)
 
 
 def graph_need(rows: int) -> Need:
@@ -33,14 +20,14 @@ def graph_need(rows: int) -> Need:
 
 
 def build_graph(
-    executor: Executor, edges: Sequence[Rows], vertices: Snapshot | None, settings: Settings
+    executor: Executor, edges: Sequence[Snapshot], vertices: Snapshot | None, settings: Settings
 ) -> tuple[Graph, Plan]:
-    listed, options = rows_of(vertices) if vertices else None, settings.graph
-    rows = sum(table.count for table in edges) + (vertices.rows if vertices else 0)
+    options = settings.graph
+    rows = sum(table.rows for table in edges) + (vertices.rows if vertices else 0)
     plan = announce(graph_need(rows), settings, executor.resources)
 
     def program(worker: Worker) -> Graph:
-        graph = build(worker, edges, listed, options, plan.shards)
+        graph = build(worker, edges, vertices, options, plan.shards)
         if options.max_degree:
             graph = without_hubs(Operator(worker, graph, plan.shards), options.max_degree)
         return graph

@@ -10,14 +10,13 @@ from pyspark.sql import DataFrame
 from amble import adsorption
 from amble.adsorption import Labelling
 from amble.api.calls import Place, call
-from amble.api.graphs import rows_of
 from amble.api.joining import join_back, own_vertices
 from amble.config import Settings
 from amble.engine import Executor
 from amble.engine.parquet import batches
 from amble.engine.plan import Need, Plan, announce, received_rows
 from amble.graph import Graph, Size, on_shards
-from amble.sources import Snapshot
+from amble.inputs import Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +44,7 @@ def adsorb(
 
 def labels_need(size: Size, seeds: Snapshot, settings: Settings) -> Need:
     labels = pa.array([])
-    for name in seeds.files():
+    for name in seeds.files:
         for batch in batches(seeds.folder, name, ["label"]):
             found = batch["label"].unique()
             labels = pa.concat_arrays([labels.cast(found.type), found]).unique()
@@ -58,8 +57,7 @@ def make_labels(
     executor: Executor, graph: Graph, seeds: Snapshot, vertices: Snapshot | None, settings: Settings
 ) -> tuple[Labelling, Plan]:
     plan = announce(labels_need(graph.size, seeds, settings), settings, executor.resources)
-    known, listed = rows_of(seeds), rows_of(vertices) if vertices else None
-    labelling = on_shards(executor, graph, plan.shards, adsorption.label, known, settings, listed)
+    labelling = on_shards(executor, graph, plan.shards, adsorption.label, seeds, settings, vertices)
     facts = labelling.facts
     if facts["unmatched_seeds"]:
         examples = ", ".join(facts["unmatched_examples"])

@@ -7,14 +7,13 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from amble.api.calls import Place, call
-from amble.api.graphs import rows_of
 from amble.config import Settings
 from amble.engine import Executor
 from amble.engine.plan import Need, Plan, announce
 from amble.errors import InputError
+from amble.inputs import Snapshot
 from amble.recommenders import items as recommender
 from amble.recommenders.items import Inputs, Recommended, sizing
-from amble.sources import Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +51,7 @@ def recommend_need(
     executor: Executor, snapshots: Mapping[str, Snapshot], settings: Settings
 ) -> Need:
     rows = sum(snapshots[name].rows for name in Inputs._fields if name in snapshots)
-    items = sizing.count_items(executor, rows_of(snapshots["interactions"]))
+    items = sizing.count_items(executor, snapshots["interactions"])
     whole = sizing.memory(rows, items, settings.recommend)
     return Need("recommend", whole, whole + min(whole, sizing.BATCH_BYTES) * (settings.shards or 2))
 
@@ -61,7 +60,7 @@ def make_recommendations(
     executor: Executor, snapshots: Mapping[str, Snapshot], settings: Settings
 ) -> tuple[Recommended, Plan]:
     """`snapshots` are named as in the settings' `input`."""
-    inputs = Inputs(**{n: rows_of(snapshots[n]) for n in Inputs._fields if n in snapshots})
+    inputs = Inputs(**{n: snapshots[n] for n in Inputs._fields if n in snapshots})
     plan = announce(recommend_need(executor, snapshots, settings), settings, executor.resources)
     options, seed = settings.recommend, settings.seed
     result = executor.run(

@@ -12,8 +12,8 @@ from amble.engine.plan import Need, choose
 from amble.errors import InputError
 from amble.evaluation import classification, links, reconstruction
 from amble.evaluation.whole_graphs import labelled_graphs
-from amble.graph import Graph, identity, on_shards
-from amble.sources import Snapshot
+from amble.graph import Graph, on_shards
+from amble.inputs import Snapshot
 
 Result = TypeVar("Result")
 BASELINE, POOLED = "baseline", "pooled"
@@ -41,7 +41,7 @@ class Evaluation:
         if "classification" in tasks:
             if labels is None:
                 raise InputError("evaluate.tasks: `classification` needs input.labels")
-            whole = identity.column_type(labels.schema, "id") is None
+            whole = "id" not in labels.schema.names
             (self._classify_graphs if whole else self._classify)(labels)
         if "links" in tasks:
             self._predict_links()
@@ -50,7 +50,7 @@ class Evaluation:
         return self
 
     def _classify(self, labels: Snapshot) -> None:
-        stored = labels.folder, labels.files()
+        stored = labels.folder, labels.files
         sample = self.on_shards(classification.labelled_vertices, *stored, self.settings)
         baseline = self._in_task(classification.baseline_scores, sample, self.settings)
         for method, vectors in self._all_vectors().items():
@@ -62,9 +62,7 @@ class Evaluation:
         pooled, settings = pool(self.executor, self.graph, self.settings), self.settings
 
         def score(worker: Worker) -> dict[str, dict[str, float]]:
-            sample, vectors = labelled_graphs(
-                worker, pooled, labels.folder, labels.files(), settings
-            )
+            sample, vectors = labelled_graphs(worker, pooled, labels.folder, labels.files, settings)
             return {
                 POOLED: classification.class_scores(worker, sample, vectors, settings),
                 BASELINE: classification.baseline_scores(worker, sample, settings),

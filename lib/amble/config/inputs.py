@@ -7,6 +7,9 @@ from pydantic import Field, field_validator, model_validator
 
 from amble.config.section import Section
 
+FILE_FORMATS = (None, "csv", "tsv", "json", "jsonl", "mtx", "adjlist", "parquet", "orc")
+"""The formats whose files amble reads itself. Any other is a source of Spark's."""
+
 
 class Source(Section):
     """One input: a path alone, or these keys."""
@@ -14,6 +17,8 @@ class Source(Section):
     path: str | None = Field(None, description="A file, folder or glob. `{date}` is the run's.")
     table: str | None = Field(None, description="A table in Spark's catalog.")
     sql: str | None = Field(None, description="A query. `{date}` is the run's.")
+    data: Any = Field(None, exclude=True, repr=False)
+    """From Python, an object such as a DataFrame, in place of `path`. It is never stored."""
     format: str | None = Field(
         None,
         description="`csv`, `json`, `adjlist`, `mtx`, `parquet`, `orc` or any Spark source, such "
@@ -71,9 +76,10 @@ class Source(Section):
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        origins = [origin for origin in (self.path, self.table, self.sql) if origin is not None]
+        origins = [bool(text) for text in (self.path, self.table, self.sql) if text is not None]
+        origins += [True] * (self.data is not None)
         by_options = self.format and self.options and not origins  # As for JDBC.
-        if not by_options and (len(origins) != 1 or not origins[0]):
+        if not by_options and origins != [True]:
             raise ValueError("give exactly one of path, table and sql")
         if self.days > 1 and "{date}" not in (self.path or ""):
             raise ValueError("days needs a path with {date} in it")

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -17,30 +16,17 @@ from amble.graph import identity
 from amble.graph.graph import Graph, Size, balance
 from amble.graph.identity import Identity
 from amble.graph.numbering import Batch, announce, number, numbered
+from amble.inputs import Snapshot
 from amble.kernels.sparse import Sparse, from_entries
-from amble.storage import Folder
 
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
 MAX_WEIGHT = 1e280  # Leaves room for sums, and for node2vec's factors.
 
 
-@dataclass(frozen=True)
-class Rows:
-    """Validated Parquet files of edges (`src`, `dst`, `weight`) or of vertices (`id`)."""
-
-    folder: Folder
-    files: Sequence[str]
-    schema: str
-    count: int
-    src_type: str | None = None
-    dst_type: str | None = None
-    factor: float = 1.0
-
-
 def build(
     worker: Worker,
-    edges: Sequence[Rows],
-    vertices: Rows | None,
+    edges: Sequence[Snapshot],
+    vertices: Snapshot | None,
     settings: GraphSettings,
     shards: int = 1,
 ) -> Graph:
@@ -115,10 +101,10 @@ def summary(
     }
 
 
-def _identity(edges: Sequence[Rows]) -> Identity:
-    id_type = identity.common_type(identity.column_type(t.schema, "src") or "" for t in edges)
+def _identity(edges: Sequence[Snapshot]) -> Identity:
+    id_type = identity.common_type(table.type_of("src") for table in edges)
     types = [kind for table in edges for kind in (table.src_type, table.dst_type)]
-    graphs = [identity.column_type(table.schema, "graph") for table in edges]
+    graphs = [table.type_of("graph") for table in edges]
     if any(types) and not all(types):
         raise InputError("input.edges: give src_type and dst_type for every table, or for none")
     if any(graphs) and (any(types) or not all(graphs)):
@@ -130,8 +116,8 @@ def _identity(edges: Sequence[Rows]) -> Identity:
 
 def _announce(
     worker: Worker,
-    tables: Sequence[Rows],
-    read: Callable[[Rows, str], Iterator[tuple[pa.Array, np.ndarray | None]]],
+    tables: Sequence[Snapshot],
+    read: Callable[[Snapshot, str], Iterator[tuple[pa.Array, np.ndarray | None]]],
     shards: int,
 ) -> list[Batch]:
     sent = worker.map(
@@ -144,7 +130,7 @@ def _announce(
 
 
 def _edge_batches(
-    table: Rows, name: str, settings: GraphSettings
+    table: Snapshot, name: str, settings: GraphSettings
 ) -> Iterator[tuple[pa.Array, np.ndarray]]:
     for batch in batches(table.folder, name):
         graphs = batch["graph"] if "graph" in batch.column_names else None
@@ -161,7 +147,9 @@ def _edge_batches(
         )
 
 
-def _vertex_batches(table: Rows, name: str, naming: Identity) -> Iterator[tuple[pa.Array, None]]:
+def _vertex_batches(
+    table: Snapshot, name: str, naming: Identity
+) -> Iterator[tuple[pa.Array, None]]:
     for batch in batches(table.folder, name):
         texts = identity.text(batch["id"])
         try:

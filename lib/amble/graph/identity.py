@@ -4,27 +4,36 @@ Vertices are numbered by the hash of their key and then the key. So neither file
 order can change a number, and an integer matches the same digits in a text file.
 """
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic import PlainSerializer, PlainValidator
 
 from amble.errors import InputError
 from amble.kernels.draws import hash_texts
 
 _SEPARATOR = b"\x1f"
+_TEXT = pa.string()
+
+# A type that a stage's record can hold as JSON: a schema of one column, in Arrow's own encoding.
+ArrowType = Annotated[
+    pa.DataType,
+    PlainValidator(lambda text: pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(text))).types[0]),
+    PlainSerializer(lambda given: pa.schema({"id": given}).serialize().to_pybytes().hex()),
+]
 
 
 @dataclass(frozen=True)
 class Identity:
-    """How keys turn back into the user's columns. Types are named as in Spark's JSON."""
+    """How keys turn back into the user's columns."""
 
-    id_type: str = "string"
+    id_type: ArrowType = _TEXT
     type_column: str | None = None
-    type_type: str = "string"
+    type_type: ArrowType = _TEXT
 
     def keys(self, table: pa.Table, column: str = "id") -> pa.Array:
         """The keys of a table that names vertices."""
@@ -70,12 +79,11 @@ def keys(ids: pa.Array | pa.ChunkedArray, types: pa.ChunkedArray | str | None) -
     return pc.binary_join_element_wise(prefix, text(ids), _scalar(_SEPARATOR))
 
 
-def restore(texts: pa.Array | pa.ChunkedArray, spark_type: str) -> pa.Array:
+def restore(texts: pa.Array | pa.ChunkedArray, target: pa.DataType) -> pa.Array:
     """The inverse of `text`."""
     texts = _whole(texts)
-    if spark_type == "binary":
-        return texts.cast(pa.binary())
-    target = _arrow_type(spark_type)
+    if pa.types.is_binary(target):
+        return texts.cast(target)
     values = texts.cast(pa.large_string())
     return (values.cast(pa.timestamp("us")) if pa.types.is_timestamp(target) else values).cast(
         target
@@ -107,25 +115,12 @@ def text_length(texts: pa.Array | pa.ChunkedArray) -> pa.Array:
     return pc.utf8_length(_whole(texts).view(pa.large_string()))
 
 
-def column_type(schema: str, column: str) -> str | None:
-    """The type of a column in a Spark schema's JSON, if it is there."""
-    return {field["name"]: field["type"] for field in json.loads(schema)["fields"]}.get(column)
-
-
-def common_type(spark_types: Iterable[str]) -> str:
+def common_type(id_types: Iterable[pa.DataType]) -> pa.DataType:
     """The type that holds the ids of several tables."""
-    kinds = set(spark_types)
-    if len(kinds) == 1:
-        return kinds.pop()
-    return "long" if kinds <= {"byte", "short", "integer", "long"} else "string"
-
-
-def _arrow_type(spark_type: str) -> pa.DataType:
-    from pyspark.sql.pandas.types import to_arrow_type
-    from pyspark.sql.types import StructField
-
-    field = {"name": "id", "type": spark_type, "nullable": True, "metadata": {}}
-    return to_arrow_type(StructField.fromJson(field).dataType)
+    distinct = set(id_types)
+    if len(distinct) == 1:
+        return distinct.pop()
+    return pa.int64() if all(map(pa.types.is_integer, distinct)) else pa.string()
 
 
 def _scalar(value: bytes) -> pa.Scalar:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from amble.adsorption.seeds import place_seeds
-from amble.api.graphs import rows_of
 from amble.api.recommendations import recommend_need
 from amble.config import Config
 from amble.config.embedding import WALKING_METHODS
@@ -87,7 +86,7 @@ def _forecast(run: Run) -> Forecast:
 
 
 def _survey(run: Run, graph: Graph, shards: int) -> dict[str, Any]:
-    seeds = rows_of(found) if (found := snapshots(run).get("seeds")) else None
+    seeds = snapshots(run).get("seeds")
 
     def program(operator: Operator) -> dict[str, Any]:
         facts: dict[str, Any] = {"hubs": hubs(operator, 5)}

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from amble import sources
+from amble import inputs
 from amble.config import Config, load
 from amble.config.dates import parse_date
 from amble.engine import session
@@ -40,7 +40,7 @@ def opened(
     # A missing input is worth knowing of before a JVM starts.
     if not session.is_provided():
         for source in config.input.sources().values():
-            sources.locate(source, day, config.spark.properties)
+            inputs.locate(source, day, config.spark.properties)
     with session.session(config, last) as spark, Run(config, day, spark, force) as current:
         yield current
 

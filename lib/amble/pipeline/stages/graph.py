@@ -1,6 +1,6 @@
 """Number the vertices and cut the edges into shards."""
 
-from amble.api.graphs import build_graph, edge_rows
+from amble.api.graphs import build_graph
 from amble.engine import Executor
 from amble.graph import Graph
 from amble.pipeline.outcome import Outcome
@@ -13,11 +13,7 @@ Product = Graph
 def run(run: Run, executor: Executor) -> Outcome:
     inputs = snapshots(run)
     tables = [snapshot for name, snapshot in inputs.items() if name.startswith("edges")]
-    edges = [
-        edge_rows(snapshot, source.src_type, source.dst_type, source.weight)
-        for snapshot, source in zip(tables, run.config.input.edges, strict=True)
-    ]
-    graph, plan = build_graph(executor, edges, inputs.get("vertices"), run.config)
+    graph, plan = build_graph(executor, tables, inputs.get("vertices"), run.config)
     origin = [table.fingerprint for table in tables], run.config.graph.model_dump()
     facts = {**graph.counts, "dropped_hubs": graph.dropped_hubs, "fingerprint": digest(origin)}
     return Outcome(graph, facts=facts, plan=plan)

@@ -2,17 +2,15 @@
 
 import logging
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
-from pyspark.sql import DataFrame
-
-from amble import sources
+from amble import inputs
 from amble.config import Config
 from amble.engine import Executor, Parquet
+from amble.inputs import Snapshot
+from amble.inputs.bad_rows import REJECTS
 from amble.pipeline.outcome import Outcome
 from amble.pipeline.run import Run, digest
-from amble.sources import Snapshot
 from amble.storage import Folder
 
 log = logging.getLogger(__name__)
@@ -20,57 +18,51 @@ _KINDS = {"exclude": "interactions", "test": "interactions"}
 
 
 @dataclass(frozen=True)
-class Copy:
-    """A `Snapshot`, with its folder named from the work area."""
+class StoredSnapshot:
+    """A `Snapshot` as the stage's record holds it. Its files hold its schema."""
 
-    area: str
+    table: Parquet
     fields: dict[str, Any]
 
 
-Product = dict[str, Copy]
+Product = dict[str, StoredSnapshot]
 
 
 def run(run: Run, executor: Executor) -> Outcome:
     options, found = run.config.input, {}
     share = options.max_bad_share if options.bad_rows == "skip" else 0
     for name, source in options.sources().items():
-        folder = executor.root / executor.area / name
-        found[name] = sources.read(
-            run.spark,
+        found[name] = inputs.read(
+            executor,
             source,
             _KINDS.get(name, name.partition("-")[0]),
-            folder,
             date=run.date,
+            spark_conf=run.conf,
             max_bad_share=share,
             may_be_empty=name == "exclude",
             weighted=run.config.graph.weighted,
         )
         _tell(name, found[name], run.config)
     if len(options.edges) == 1 and not (options.vertices or options.edges[0].src_type):
-        folder = executor.root / executor.area / "vertices"
-        carried = sources.carried_vertices(
-            run.spark, options.edges[0], found["edges"], folder, run.date
+        listed = inputs.listed_vertices(
+            executor, options.edges[0], found["edges"], run.date, run.conf
         )
-        found |= {"vertices": carried} if carried else {}
+        found |= {"vertices": listed} if listed else {}
     tables = {}
     if options.bad_rows == "skip":
-        rejects = reduce(DataFrame.union, (each.rejects(run.spark) for each in found.values()))
-        tables["rejects"] = Parquet.save(executor, rejects)
-    fields = {
-        name: {key: value for key, value in vars(snapshot).items() if key != "folder"}
-        for name, snapshot in found.items()
-    }
+        rejects = Parquet.join([snapshot.rejects for snapshot in found.values()])
+        tables["rejects"] = (
+            rejects if rejects.rows else Parquet.write(executor, [REJECTS.empty_table()])
+        )
     shapes = [
-        (name, s.fingerprint, s.schema, s.notes.get("bipartite")) for name, s in found.items()
+        (name, s.fingerprint, str(s.schema), s.src_type, s.dst_type, s.factor)
+        for name, s in found.items()
     ]
     return Outcome(
-        product={name: Copy(f"{executor.area}/{name}", own) for name, own in fields.items()},
+        product={name: _stored(snapshot) for name, snapshot in found.items()},
         tables=tables,
-        facts={
-            name: {"rows": s.rows, "rejected": s.rejected, "fingerprint": s.fingerprint, **s.notes}
-            for name, s in found.items()
-        },
-        digest=digest(shapes, [(e.src_type, e.dst_type, e.weight) for e in options.edges]),
+        facts={name: _facts(snapshot) for name, snapshot in found.items()},
+        digest=digest(shapes),
     )
 
 
@@ -79,19 +71,34 @@ def depends(run: Run) -> Any:
     return [
         (path, *Folder.at(path, run.conf).stamp())
         for source in run.config.input.sources().values()
-        for path in sources.locate(source, run.date, run.conf)
+        for path in inputs.locate(source, run.date, run.conf)
     ]
 
 
 def snapshots(run: Run) -> dict[str, Snapshot]:
     """The inputs that the pipeline has, by name."""
-    copies = run.product("read").items()
-    return {name: Snapshot(run.work / copy.area, **copy.fields) for name, copy in copies}
+    return {
+        name: Snapshot(
+            run.work, own.table.files, own.table.schema(run.work), own.table.rows, **own.fields
+        )
+        for name, own in run.product("read").items()
+    }
+
+
+def _stored(snapshot: Snapshot) -> StoredSnapshot:
+    names = ("fingerprint", "notes", "src_type", "dst_type", "factor")
+    table = Parquet(tuple(snapshot.files), snapshot.rows)
+    return StoredSnapshot(table, {name: getattr(snapshot, name) for name in names})
+
+
+def _facts(snapshot: Snapshot) -> dict[str, Any]:
+    counts = {"rows": snapshot.rows, "rejected": snapshot.rejects.rows}
+    return {**counts, "fingerprint": snapshot.fingerprint, **snapshot.notes}
 
 
 def _tell(name: str, snapshot: Snapshot, config: Config) -> None:
     left_out = {
-        "bad rows skipped": snapshot.rejected,
+        "bad rows skipped": snapshot.rejects.rows,
         "later rows left out": snapshot.notes.get("late"),
     }
     extras = "".join(f", {count:,} {what}" for what, count in left_out.items() if count)

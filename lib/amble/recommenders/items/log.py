@@ -10,9 +10,9 @@ import pyarrow as pa
 from amble.engine import Block, Ref, Worker, concatenate, deal
 from amble.engine.parquet import batches
 from amble.graph import Graph, Operator, Shard, Size, identity
-from amble.graph.building import Rows
 from amble.graph.identity import Identity
 from amble.graph.numbering import Batch, announce, number, numbered
+from amble.inputs import Snapshot
 from amble.kernels.draws import uniform
 from amble.kernels.sparse import Sparse
 from amble.recommenders.items.events import Events
@@ -21,14 +21,14 @@ from amble.recommenders.items.events import Events
 class Inputs(NamedTuple):
     """Validated tables, with the columns `user`, `item`, `rating` and `timestamp` or some."""
 
-    interactions: Rows
-    users: Rows | None = None
-    items: Rows | None = None
-    exclude: Rows | None = None
-    test: Rows | None = None
+    interactions: Snapshot
+    users: Snapshot | None = None
+    items: Snapshot | None = None
+    exclude: Snapshot | None = None
+    test: Snapshot | None = None
 
     def has(self, column: str) -> bool:
-        return identity.column_type(self.interactions.schema, column) is not None
+        return column in self.interactions.schema.names
 
 
 _INTERACTIONS, _USERS, _ITEMS, _EXCLUDE, _TEST = range(len(Inputs._fields))
@@ -95,7 +95,13 @@ def read_log(
 
 
 def _announce(
-    worker: Worker, role: int, rows: Rows, name: str, least: float | None, seed: int, shards: int
+    worker: Worker,
+    role: int,
+    rows: Snapshot,
+    name: str,
+    least: float | None,
+    seed: int,
+    shards: int,
 ) -> Iterator[_Sent]:
     for batch in batches(rows.folder, name):
         keys = {
@@ -124,11 +130,11 @@ def _seconds(batch: pa.Table) -> np.ndarray:
 
 
 def _number(
-    worker: Worker, sent: Sequence[_Sent], end: str, typed: Sequence[Rows | None], shards: int
+    worker: Worker, sent: Sequence[_Sent], end: str, typed: Sequence[Snapshot | None], shards: int
 ) -> tuple[Operator, list[tuple[Ref, ...]]]:
     """An operator on one side's vertices, and each batch's answers. Edges lie in other blocks."""
     numbering = number(worker, [batch.ends[end] for batch in sent if end in batch.ends])
-    types = (identity.column_type(rows.schema, end) or "" for rows in typed if rows)
+    types = (rows.type_of(end) for rows in typed if rows)
     naming, vertices, none = (
         Identity(identity.common_type(types)),
         numbering.vertices,

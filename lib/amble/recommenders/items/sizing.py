@@ -6,7 +6,7 @@ from amble.config.recommend import RecommendSettings
 from amble.engine import Worker
 from amble.engine.parquet import batches
 from amble.graph import identity
-from amble.graph.building import Rows
+from amble.inputs import Snapshot
 from amble.recommenders.items.nearby import BATCH_ENTRIES
 
 _ROW_BYTES = 200
@@ -21,7 +21,7 @@ def memory(rows: int, items: int, settings: RecommendSettings) -> int:
     return rows * _ROW_BYTES + items * labels * _LABEL_BYTES
 
 
-def count_items(worker: Worker, interactions: Rows) -> int:
+def count_items(worker: Worker, interactions: Snapshot) -> int:
     """The distinct items to about 3%, from their smallest hashes (Bar-Yossef et al. 2002)."""
 
     def smallest(_: Worker, name: str) -> np.ndarray:

@@ -1,0 +1,13 @@
+"""Reading users' data: files, tables and Python objects become validated Parquet snapshots.
+
+A reader for each format finds the input's columns and cuts it into parts. Tasks parse the parts
+into batches, one validator checks every batch, and the good rows are written as the snapshot.
+"""
+
+from amble.inputs.listed_vertices import listed_vertices
+from amble.inputs.objects import vertices_of
+from amble.inputs.paths import locate
+from amble.inputs.reading import adopt, needs_spark, read
+from amble.inputs.snapshot import Snapshot
+
+__all__ = ["Snapshot", "adopt", "listed_vertices", "locate", "needs_spark", "read", "vertices_of"]

@@ -1,0 +1,161 @@
+"""The layout of a delimited file, told from its first rows: comments, title, header and columns."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import takewhile
+
+from amble.config.inputs import Source
+from amble.errors import InputError
+from amble.inputs.dialect import COMMENT, Dialect, Rows
+from amble.inputs.schemas import InputSchema
+from amble.inputs.separators import find_separator
+from amble.inputs.values import NUMBER
+
+MAX_TITLE_ROWS = 20
+SAMPLE_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to read a file."""
+
+    dialect: Dialect
+    width: int
+    places: tuple[tuple[str, int], ...]
+    """The position of each of amble's columns."""
+    names: tuple[str, ...]
+    """The header's names, if there is one."""
+    preamble: tuple[str, ...]
+    """The text of the title and header rows."""
+    comments: bool
+    """Whether a row that starts with '# ' or '% ' is a comment."""
+    multiline: bool
+    sample: Rows
+    """The first rows of data."""
+    doubtful: bool
+    """Whether the first row is data only if one of its ids occurs again."""
+
+    def column(self, place: int) -> list[str]:
+        """The sample's values at one position."""
+        return [row[place] for row in self.sample if place < len(row)]
+
+
+def find_layout(head: str, source: Source, schema: InputSchema) -> Layout | None:
+    """The layout of the file that starts with `head`, or None if it has no rows."""
+    named = {c: name for c, name in source.columns.items() if name and not name.isdecimal()}
+
+    def is_header(row: list[str]) -> bool:
+        return source.header is not False and len(schema.recognise(row, named)) >= len(
+            schema.required
+        )
+
+    dialect = Dialect(source.separator or find_separator(head, is_header, len(schema.required)))
+    texts = dialect.rows(head)
+    multiline = source.multiline or any("\n" in text or "\r" in text for text in texts)
+    remarks = _remarks(texts, dialect)
+    titles = remarks + texts[len(remarks) :][: source.title_rows]
+    texts = texts[len(titles) :][:SAMPLE_ROWS]
+    rows = dialect.split(texts)
+    if not rows:
+        return None
+    start = 0 if source.header is False else _header_end(rows, is_header, source.header)
+    words = dialect.split([remarks[-1].lstrip("#% ")])[0] if remarks else []
+    if start:
+        names = rows[start - 1]
+    elif is_header(words) and len(words) == _width(rows):  # As in `# FromNodeId ToNodeId`.
+        names = words
+    elif named and not schema.recognise(rows[0], named) and _starts_with_data(rows):
+        raise InputError("`columns` gives names, but there is no header; give positions from 1")
+    else:
+        start = int(source.header is not False and (bool(named) or _words_over_numbers(rows)))
+        names = rows[0] if start else []
+    comments = bool(remarks) or not names
+    data = [
+        row
+        for text, row in zip(texts[start:], rows[start:], strict=True)
+        if not (comments and re.match(COMMENT, text))
+    ]
+    width = len(names) or _width(data)
+    places = (
+        schema.match(names, source.columns) if names else schema.by_position(width, source.columns)
+    )
+    settled = names or source.header is False or schema.looked_up
+    return Layout(
+        dialect,
+        width,
+        tuple(places.items()),
+        tuple(names),
+        tuple(
+            text for text in titles + texts[:start] if not (comments and re.match(COMMENT, text))
+        ),
+        comments,
+        multiline,
+        data,
+        doubtful=not settled and not _starts_with_data(data),
+    )
+
+
+def _remarks(texts: list[str], dialect: Dialect) -> list[str]:
+    """The comments at the top. With no space after its mark, a row may start with a hashtag."""
+    if texts and re.match("sep=.$", texts[0]):  # A spreadsheet's note on the separator.
+        return [texts[0], *_remarks(texts[1:], dialect)]
+    marked = list(takewhile(lambda text: text.lstrip().startswith(("#", "%")), texts))
+    below = dialect.split(texts[len(marked) :][:SAMPLE_ROWS])
+    width, numeric = _width(below), all(_is_number(row[0]) for row in below if row)
+
+    def is_remark(text: str) -> bool:
+        if re.match(COMMENT, text):
+            return True
+        return bool(below) and (numeric or len(dialect.split([text])[0]) != width)
+
+    return list(takewhile(is_remark, marked))
+
+
+def _header_end(rows: Rows, is_header: Callable[[list[str]], bool], promised: bool | None) -> int:
+    """How many rows a header with known names, or one that is `promised`, takes with its title."""
+    titles = len(list(takewhile(lambda row: sum(map(bool, row)) < 2, rows[:MAX_TITLE_ROWS])))
+    if _width(rows) < 2 or titles == len(rows):  # One value is then no sign of a title.
+        titles = 0
+    if promised or is_header(rows[titles]):
+        return titles + 1
+    if is_header(rows[0]):
+        return 1
+    for place, row in enumerate(rows[:MAX_TITLE_ROWS]):
+        if is_header(row) and not any(map(_is_number, row)):
+            raise InputError(
+                "a row looks like a header, and what is above it like data; "
+                f"set `title_rows: {place}` to skip that, or `header: false` to read every row"
+            )
+    return 0
+
+
+def _words_over_numbers(rows: Rows) -> bool:
+    first, *rest = rows
+    return (
+        min(len(first), len(rest)) > 1
+        and not any(map(_is_number, first))
+        and all(_is_number(value) for row in rest for value in row)
+    )
+
+
+def _starts_with_data(rows: Rows) -> bool:
+    """Whether the first row holds a number, or a value that a different row holds too."""
+    if not rows:
+        return True
+    first, rest = rows[0], [row for row in rows if row != rows[0]]
+    if first == [str(place) for place in range(len(first))] and rest:  # pandas' default header
+        return any(_is_number(value) for row in rest for value in row[:2])
+    others = {value for row in rest for value in row}
+    return any(_is_number(value) or value in others for value in first if value)
+
+
+def _width(rows: Rows) -> int:
+    """The commonest number of fields, and of two equally common the greater."""
+    counts = Counter(map(len, rows))
+    return max(counts, key=lambda width: (counts[width], width), default=1)
+
+
+def _is_number(value: str) -> bool:
+    return bool(re.match(NUMBER, value.replace(",", ".")))

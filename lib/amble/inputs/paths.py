@@ -1,0 +1,131 @@
+"""From a source's path to its files."""
+
+import datetime
+import fnmatch
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from pyarrow import fs
+
+from amble.config.inputs import FILE_FORMATS, Source
+from amble.errors import InputError, MissingInputError
+from amble.inputs.input_file import InputFile
+from amble.redaction import redact
+from amble.storage.folder import Folder
+
+
+def locate(source: Source, date: datetime.date, spark_conf: Mapping[str, Any]) -> list[str]:
+    """The files that a source's path stands for on `date`, as local paths or URIs.
+
+    A table or query has none, and a format with its own layout, such as Delta, has its folder.
+    Raises `MissingInputError` if the path, or one day of the window, is missing or empty.
+    """
+    return [file.name for file in list_files(source, date, spark_conf)]
+
+
+def list_files(
+    source: Source, date: datetime.date, spark_conf: Mapping[str, Any]
+) -> list[InputFile]:
+    """The files that `locate` names, ready to be read."""
+    files = []
+    for day, path in dated_paths(source, date).items():
+        try:
+            files += _files(Folder.at(path, spark_conf), source.format)
+        except InputError as error:
+            window = f"day {day} of the {source.days}-day window: " if source.days > 1 else ""
+            raise type(error)(redact(f"{window}{error}")) from None
+        except OSError as error:
+            if not isinstance(error, PermissionError) and "ACCESS_DENIED" not in str(error):
+                raise
+            raise InputError(redact(f"no permission to read {path}")) from None
+    return list({file.name: file for file in files}.values())
+
+
+def dated_paths(source: Source, date: datetime.date) -> dict[datetime.date, str]:
+    """The path for each day of the window, the earliest first."""
+    if source.path is None:
+        return {}
+    days = [date - datetime.timedelta(back) for back in reversed(range(source.days))]
+    return {day: source.path.replace("{date}", day.isoformat()) for day in days}
+
+
+def _files(place: Folder, format: str | None) -> list[InputFile]:
+    matches = _matches(place.system, place.path)
+    if not matches:
+        raise MissingInputError(f"{place} does not exist")
+    if format not in FILE_FORMATS:
+        return [_input_file(place, match) for match in matches]
+    files = [file for match in matches for file in _inside(place.system, match) if file.size]
+    if not files:
+        raise MissingInputError(f"{place} is empty")
+    _refuse_table_formats(place, files[0].path)
+    found = {e for f in files for e in re.findall(r"\.([a-z]+)(?:\.gz|\.bz2|\.zst)?$", f.path)}
+    if format is None and len(endings := sorted(found - {"gz", "bz2", "zst"})) > 1:
+        raise InputError(
+            f"{place} holds both .{endings[0]} and .{endings[1]} files; "
+            "choose with a glob such as *.csv, or set `format`"
+        )
+    return [_input_file(place, file) for file in sorted(files, key=lambda file: file.path)]
+
+
+def _input_file(store: Folder, found: fs.FileInfo) -> InputFile:
+    """A file in the same store as the folder `store`, through the same connection."""
+    place = replace(store, uri=store.uri.removesuffix(store.path) + found.path, path=found.path)
+    return InputFile(str(place), place, found.size or 0)
+
+
+def _matches(system: fs.FileSystem, path: str) -> list[fs.FileInfo]:
+    """What is at `path` or, if nothing has that very name, what matches it as a glob."""
+    info = system.get_file_info(path)
+    if info.type != fs.FileType.NotFound:
+        return [info]
+    if not re.search(r"[*?\[]", path):
+        return []
+    parent, _, pattern = path.rpartition("/")
+    return [
+        child
+        for folder in _matches(system, parent or "/")
+        if folder.type == fs.FileType.Directory
+        for child in system.get_file_info(fs.FileSelector(folder.path))
+        if child.base_name == pattern
+        or (fnmatch.fnmatchcase(child.base_name, pattern) and not is_hidden(child.base_name))
+    ]
+
+
+def _inside(system: fs.FileSystem, match: fs.FileInfo) -> list[fs.FileInfo]:
+    if match.is_file:
+        return [match]
+    if match.type != fs.FileType.Directory:
+        raise InputError(f"{match.path} is a pipe or device; save its content in a file")
+    return [
+        file
+        for file in system.get_file_info(fs.FileSelector(match.path, recursive=True))
+        if file.is_file and not any(map(is_hidden, file.path[len(match.path) :].split("/")))
+    ]
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+
+
+def _refuse_table_formats(place: Folder, file: str) -> None:
+    """The files of a Delta, Iceberg or Hudi table still hold its deleted rows."""
+    root = file.rpartition("/")[0]
+    while "=" in root.rpartition("/")[2]:
+        root = root.rpartition("/")[0]
+    marks = {
+        f"{place.path}/_delta_log": "delta",
+        f"{root}/_delta_log": "delta",
+        f"{root}/.hoodie": "hudi",
+        f"{root.removesuffix('/data').removesuffix('/metadata')}/metadata": "iceberg",
+    }
+    for mark, format in marks.items():
+        if place.system.get_file_info(mark).type != fs.FileType.Directory:
+            continue
+        if format != "iceberg" or _matches(place.system, f"{mark}/*.metadata.json"):
+            raise InputError(
+                f"{place} belongs to a table whose files also hold deleted rows; "
+                f"give the table's folder with `format: {format}`"
+            )

@@ -1,0 +1,81 @@
+"""What every reader gives the validator: an input whose columns are found but not yet checked."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+BATCH_ROWS = 1 << 17
+
+
+class Fault(NamedTuple):
+    """One thing that can be wrong, and a mask of the rows in a batch of which it is true."""
+
+    rows: np.ndarray
+    reason: str
+
+
+def mask(condition: pa.Array) -> np.ndarray:
+    """A condition as a NumPy mask, which is false where the condition is null."""
+    return condition.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def has_byte(texts: pa.Array, byte: bytes) -> bool:
+    """Whether any of the texts holds `byte`, which is far quicker to tell than which ones do."""
+    _, offsets, data = texts.buffers()
+    if not len(texts) or not data:
+        return False
+    start, stop = np.frombuffer(offsets, np.int32)[[texts.offset, texts.offset + len(texts)]]
+    return byte in data[start:stop].to_pybytes()
+
+
+@dataclass(frozen=True)
+class RawRows:
+    """A batch of rows. It holds only the columns in use, so no message can show another."""
+
+    values: dict[str, pa.Array]
+    """The values as they were given, under amble's names and in the input's order."""
+    numbers: np.ndarray
+    """Each row's line or position, counted from 1 at the start of its part."""
+    end: int
+    """How many lines or positions of the part have been read, including this batch's."""
+    faults: Sequence[Fault] = ()
+    """What is wrong with rows as a whole."""
+    separator: str | None = None
+    """What stands between the values when a row is shown. With None, it is shown as JSON."""
+
+    @classmethod
+    def after(cls, start: int, values: dict[str, pa.Array]) -> "RawRows":
+        """The batch of a table that follows its first `start` rows."""
+        end = start + len(next(iter(values.values())))
+        return cls(values, np.arange(start, end) + 1, end)
+
+
+@dataclass(frozen=True)
+class Part:
+    """A piece of an input that can be read alone. The parts of a file follow each other."""
+
+    batches: Callable[[], Iterator[RawRows]]
+    file: str = ""
+    size: int = 0
+    """The bytes that it takes in its file."""
+    numbered: bool = True
+    """Whether its rows have an order that the user knows, so that their numbers can be shown."""
+
+
+@dataclass(frozen=True)
+class RawInput:
+    """An input that is ready to be read."""
+
+    parts: Sequence[Part]
+    columns: dict[str, str]
+    """The input's name for each of amble's columns."""
+    types: dict[str, pa.DataType] = field(default_factory=dict)
+    """The type of each column that is not text."""
+    notes: dict[str, Any] = field(default_factory=dict)
+    doubts: dict[str, list[str]] = field(default_factory=dict)
+    """By file, the ids of a first row that may be a header unless one of them occurs again."""
+    in_memory: bool = False
+    """Whether the rows are in this process already, so that no task should be sent for them."""

@@ -1,0 +1,170 @@
+"""From a source to its snapshot: the choice of a reader."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from amble.config.inputs import FILE_FORMATS, EdgeSource, Source
+from amble.engine import Worker
+from amble.inputs.columnar import COLUMNAR_FORMATS, open_columnar
+from amble.inputs.copying import make_snapshot
+from amble.inputs.delimited import open_delimited
+from amble.inputs.graph_text import open_adjacency, open_matrix
+from amble.inputs.input_file import InputFile, about
+from amble.inputs.json_rows import open_json
+from amble.inputs.objects import is_graphframe, is_spark_frame, open_object, vertices_of
+from amble.inputs.partition_folders import partition_columns
+from amble.inputs.paths import dated_paths, list_files
+from amble.inputs.raw import RawInput
+from amble.inputs.schemas import SCHEMAS, Chosen, InputSchema
+from amble.inputs.snapshot import Snapshot
+from amble.inputs.validation import Rules
+from amble.redaction import redact
+from amble.storage import Folder
+
+_TEXT_READERS = {
+    "csv": open_delimited,
+    "json": open_json,
+    "adjlist": open_adjacency,
+    "mtx": open_matrix,
+}
+_SYNONYMS = {"tsv": "csv", "jsonl": "json"}
+
+
+def needs_spark(source: Source) -> bool:
+    """Whether only Spark can read `source`. This opens no file, and does not import pyspark."""
+    if source.data is not None:
+        return is_spark_frame(source.data) or is_graphframe(source.data)
+    return source.path is None or bool(source.options) or source.format not in FILE_FORMATS
+
+
+def read(
+    worker: Worker,
+    source: Source,
+    kind: str,
+    *,
+    date: datetime.date | None = None,
+    spark_conf: Mapping[str, Any] = {},
+    max_bad_share: float = 0,
+    may_be_empty: bool = False,
+    weighted: bool = True,
+) -> Snapshot:
+    """Read `source` once, check it as an input of this `kind`, and keep a copy in the work area.
+
+    Rows later than `date` are left out. With no `date` none is, and `{date}` stands for today.
+    Raises `InputError` if more than `max_bad_share` of the rows are bad, or if none is left,
+    unless the input `may_be_empty`. Edges that are not `weighted` all weigh 1, whatever their
+    weight column holds. A table, a query or a path that `needs_spark` takes `worker.spark`.
+    """
+    schema, day = SCHEMAS[kind], date or datetime.date.today()
+    origin = kind if source.data is not None else _origin(source, day)
+    staging = (worker.root / worker.scratch).fresh("staged")
+    try:
+        if source.data is not None:
+            raw = _open_data(source, schema, staging)
+        elif needs_spark(source):
+            raw = _open_with_spark(worker, source, schema, day, spark_conf, staging)
+        else:
+            raw = open_files(source, schema, day, spark_conf)
+        decimal = raw.notes.get("decimal", source.decimal)
+        rules = Rules(date, max_bad_share, may_be_empty, decimal, source.date_format, weighted)
+        raw = replace(raw, notes={"origin": origin} | raw.notes)
+        snapshot = make_snapshot(worker, raw, schema, rules)
+    finally:
+        if needs_spark(source):
+            staging.remove()
+    return _with_vertex_types(snapshot, source) if kind == "edges" else snapshot
+
+
+def adopt(
+    worker: Worker, data: Any, kind: str, *, columns: Chosen | None = None, **rules: Any
+) -> Snapshot:
+    """`read` an object that has no other option than `columns`.
+
+    `data` is a Spark or pandas DataFrame, an Arrow table, a NetworkX graph, a SciPy sparse matrix,
+    a GraphFrame, a mapping from ids to labels, or a list of ids or of rows.
+    """
+    return read(worker, Source.parse({"data": data, "columns": columns or {}}), kind, **rules)
+
+
+def open_files(
+    source: Source, schema: InputSchema, date: datetime.date, spark_conf: Mapping[str, Any]
+) -> RawInput:
+    """Find the columns and the parts of the files at a source's path."""
+    files = list_files(source, date, spark_conf)
+    format = _format(source, files[0])
+    if format in _TEXT_READERS:
+        raw = _TEXT_READERS[format](files, source, schema)
+    else:
+        partitions = partition_columns(files, str(_root(source, date, spark_conf)))
+        raw = open_columnar(files, COLUMNAR_FORMATS[format], schema, source.columns, partitions)
+    return replace(raw, notes={"format": format, "files": len(files)} | raw.notes)
+
+
+def _open_data(source: Source, schema: InputSchema, staging: Folder) -> RawInput:
+    data = source.data
+    if schema.name == "vertices" and (vertices := vertices_of(data)) is not None:
+        data = vertices
+    elif is_graphframe(data):
+        data = data.edges
+    if is_spark_frame(data):
+        from amble.inputs import spark
+
+        with spark.explained(schema.name):
+            raw = spark.stage(data, schema, source.columns, staging)
+    else:
+        with about(schema.name):
+            raw = open_object(data, schema, source.columns)
+    return replace(raw, notes={"format": type(source.data).__name__} | raw.notes)
+
+
+def _open_with_spark(
+    executor: Any,
+    source: Source,
+    schema: InputSchema,
+    date: datetime.date,
+    spark_conf: Mapping[str, Any],
+    staging: Folder,
+) -> RawInput:
+    files, notes = list_files(source, date, spark_conf), {}
+    format = _format(source, files[0]) if files else source.format
+    session = executor.spark  # Where Spark is missing, this says so before the import can fail.
+    from amble.inputs import spark
+
+    with spark.explained(_origin(source, date)):
+        if files:
+            root, notes = _root(source, date, spark_conf), {"files": len(files)}
+            frame = spark.load_files(session, source, date, files, str(format), root)
+        else:
+            frame = spark.load_catalog(session, source, date)
+            format = "sql" if source.sql else "table" if source.table else format
+        raw = spark.stage(frame, schema, source.columns, staging)
+    return replace(raw, notes={"format": format} | notes)
+
+
+def _format(source: Source, first: InputFile) -> str:
+    with about(first.name):
+        return _SYNONYMS.get(source.format or "", source.format) or first.format()
+
+
+def _root(source: Source, date: datetime.date, spark_conf: Mapping[str, Any]) -> Folder:
+    return Folder.at(dated_paths(source, date)[date], spark_conf)
+
+
+def _origin(source: Source, date: datetime.date) -> str:
+    if source.path is not None:
+        return redact(source.path if source.days > 1 else dated_paths(source, date)[date])
+    if source.table is not None:
+        return redact(f"table {source.table}")
+    return "the query" if source.sql else f"the {source.format} source"
+
+
+def _with_vertex_types(edges: Snapshot, source: Source) -> Snapshot:
+    if isinstance(source, EdgeSource):
+        edges = replace(
+            edges, src_type=source.src_type, dst_type=source.dst_type, factor=source.weight
+        )
+    if edges.notes.get("bipartite") and not (edges.src_type or edges.dst_type):
+        return replace(edges, src_type="user", dst_type="item")  # User 1 is not item 1.
+    return edges

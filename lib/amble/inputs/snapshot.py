@@ -1,0 +1,36 @@
+"""A validated copy of one input."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from amble.engine import Parquet
+from amble.storage import Folder
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The good rows of one input, as Parquet with the standard columns of its kind."""
+
+    folder: Folder
+    files: Sequence[str]
+    """The files' names in `folder`. There is always at least one."""
+    schema: pa.Schema
+    rows: int
+    fingerprint: str = ""
+    """It depends on the rows' values, with ids as text, and not on their order, parts or format."""
+    rejects: Parquet = field(default=Parquet((), 0))
+    """The bad rows that were skipped, in the same folder. With none, there is no file."""
+    notes: dict[str, Any] = field(default_factory=dict)
+    """How the input was read. `late` counts the rows that were later than the run's date."""
+    src_type: str | None = None
+    """For edges, the kind of vertex at their start."""
+    dst_type: str | None = None
+    factor: float = 1.0
+    """For edges, what their weights are multiplied by."""
+
+    def type_of(self, column: str) -> pa.DataType | None:
+        """The type of a column, or None if the input has no such column."""
+        return self.schema.field(column).type if column in self.schema.names else None

@@ -1,0 +1,112 @@
+"""The validator: it types a batch of any input, and finds the rows that are bad or late."""
+
+import datetime
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from amble.errors import InputError
+from amble.inputs.column_types import UTC_TIME, common_type
+from amble.inputs.raw import Fault, RawRows, mask
+from amble.inputs.schemas import NUMBERS, InputSchema
+from amble.inputs.times import check_times
+from amble.inputs.values import EMPTY, Checked, check_ids, check_numbers
+
+# The column that an input may have, and that is checked but not kept.
+_ONLY_CHECKED = {"edges": "timestamp", "labels": "weight"}
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What is asked of an input's rows, and how their values are spelled."""
+
+    date: datetime.date | None = None
+    max_bad_share: float = 0
+    may_be_empty: bool = False
+    decimal: str | None = None
+    date_format: str | None = None
+    weighted: bool = True
+
+
+class Verdict(NamedTuple):
+    """A checked batch. A row is either good, or later than the run's date, or bad."""
+
+    good: pa.RecordBatch
+    late: int
+    bad: np.ndarray
+    """The places of the bad rows in the batch."""
+    reasons: pa.Array
+    """Why each of those is bad."""
+
+
+@dataclass(frozen=True)
+class Validator:
+    """Checks the batches of one input. `columns` and `types` are as in `RawInput`."""
+
+    schema: InputSchema
+    columns: dict[str, str]
+    types: dict[str, pa.DataType]
+    rules: Rules
+
+    @property
+    def kept(self) -> pa.Schema:
+        """The columns of the good rows."""
+        present = {*self.columns, *self.schema.defaults} - {_ONLY_CHECKED.get(self.schema.name)}
+        return pa.schema([(c, self._type(c)) for c in self.schema.usual if c in present])
+
+    def check(self, rows: RawRows) -> Verdict:
+        size, values, faults = len(rows.numbers), {}, list(rows.faults)
+        for column, name in self.columns.items():
+            if (self.schema.name, column, self.rules.weighted) == ("edges", "weight", False):
+                continue
+            title = f"column '{name}'" if name == column else f"column '{name}' ({column})"
+            try:
+                values[column], own = self._check_column(column, rows.values[column])
+            except pa.ArrowInvalid:
+                raise InputError(f"{title} cannot be read as {self._type(column)}") from None
+            faults += [Fault(fault.rows, f"{title} {fault.reason}") for fault in own]
+        first_fault = np.full(size, -1, np.int16)
+        for index in reversed(range(len(faults))):
+            first_fault[faults[index].rows] = index
+        late = self._late(values.get("timestamp"), size)
+        bad = np.flatnonzero((first_fault >= 0) & ~late)
+        kept, defaults = self.kept, self.schema.defaults
+        good = pa.record_batch(
+            [values[c] if c in values else pa.repeat(defaults[c], size) for c in kept.names], kept
+        )
+        if len(bad) or late.any():
+            good = good.filter((first_fault < 0) & ~late)
+        reasons = pa.array([fault.reason for fault in faults]).take(first_fault[bad])
+        return Verdict(good, int(late.sum()), bad, reasons)
+
+    def _type(self, column: str) -> pa.DataType:
+        if column in NUMBERS:
+            return pa.float64()
+        if column == "timestamp":
+            return UTC_TIME
+        if column in ("src", "dst"):
+            return common_type(*(self.types.get(end, pa.string()) for end in ("src", "dst")))
+        return pa.string() if column == "type" else self.types.get(column, pa.string())
+
+    def _check_column(self, column: str, given: pa.Array) -> Checked:
+        if column in NUMBERS:
+            return check_numbers(given, column, self.rules.decimal)
+        if column != "timestamp":
+            return check_ids(given, self._type(column))
+        times, faults = check_times(given, self.rules.date_format)
+        if self.schema.name != "edges":
+            return Checked(times, faults)
+        # An edge's time only tells whether it is late, so it may be missing, or count anything.
+        (empty,) = (fault.rows for fault in faults if fault.reason == EMPTY)
+        unreadable = mask(times.is_null()) & ~empty
+        advice = ", or leave it out with `columns: {timestamp: null}`"
+        return Checked(times, [Fault(unreadable, faults[-1].reason + advice)])
+
+    def _late(self, times: pa.Array | None, size: int) -> np.ndarray:
+        if times is None or self.rules.date is None:
+            return np.zeros(size, bool)
+        last = datetime.datetime.combine(self.rules.date, datetime.time.max, datetime.UTC)
+        return mask(pc.greater(times, pa.scalar(last, UTC_TIME)))

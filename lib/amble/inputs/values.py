@@ -1,0 +1,103 @@
+"""Give a column of ids or numbers its type, and say what is wrong with each value."""
+
+import contextlib
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from amble.inputs.column_types import as_text
+from amble.inputs.raw import Fault, has_byte, mask
+
+MAX_ID_LENGTH = 4096
+NUMBER = r"^[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
+EMPTY = "is empty"
+
+
+class Checked(NamedTuple):
+    """Typed values, and their faults. Of a value's faults, the first is the one to tell."""
+
+    values: pa.Array
+    faults: list[Fault]
+
+
+def grouped(decimal: str) -> str:
+    """The pattern of a number whose thousands are set apart, such as 1,234.5."""
+    groups = "[,' \u00a0\u202f]" if decimal == "." else "[.' \u00a0\u202f]"
+    return rf"^[-+]?[1-9][0-9]{{0,2}}(?:{groups}[0-9]{{3}})+(?:{re.escape(decimal)}[0-9]+)?$"
+
+
+def check_ids(given: pa.Array, wanted: pa.DataType) -> Checked:
+    """Ids or labels, in the type `wanted`."""
+    faults = [Fault(mask(given.is_null(nan_is_null=True)), EMPTY)]
+    if types.is_floating(given.type) and not types.is_floating(wanted):
+        # These are whole numbers that once shared a column with a NaN.
+        floats = given.to_numpy(zero_copy_only=False)
+        limit = 2.0 ** (np.finfo(floats.dtype).nmant + 1)
+        exact = (floats == np.rint(floats)) & (np.abs(floats) < limit)
+        faults.append(Fault(~exact, "is a float that stands for no one whole number"))
+        given = pa.array(np.where(exact, floats, 0).astype(np.int64))
+    elif types.is_string(given.type) or types.is_binary(given.type):
+        faults += _text_faults(given)
+    return Checked(as_text(given) if types.is_string(wanted) else given.cast(wanted), faults)
+
+
+def check_numbers(given: pa.Array, column: str, decimal: str | None) -> Checked:
+    """Weights, which are not negative; ratings; or probabilities."""
+    if types.is_integer(given.type) or types.is_floating(given.type) or given.type == pa.bool_():
+        numbers = given.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        faults = [Fault(mask(given.is_null()), EMPTY), Fault(np.isnan(numbers), "is NaN")]
+    else:
+        texts = trimmed_text(given)
+        numbers = parse_numbers(texts, None if types.is_decimal(given.type) else decimal)
+        faults = []
+        if (unread := np.isnan(numbers)).any():
+            marked = mask(pc.match_substring_regex(texts, "^[0-9.,]+$"))
+            hint = "is not a number; check `decimal`, the mark before a fraction"
+            faults.append(Fault(mask(pc.equal(texts, "")), EMPTY))
+            faults += [Fault(unread & marked, hint), Fault(unread, "is not a number")]
+    faults.append(Fault(np.isinf(numbers), "is infinite"))
+    if column == "weight":
+        faults.append(Fault(numbers < 0, "is negative"))
+    elif column != "rating":
+        faults.append(Fault((numbers < 0) | (numbers > 1), "is not between 0 and 1"))
+    return Checked(pa.array(numbers + 0.0), faults)  # Adding zero turns -0.0 into 0.0.
+
+
+def trimmed_text(given: pa.Array) -> pa.Array:
+    """Values as text without surrounding spaces, which is empty for a null."""
+    return pc.ascii_trim(given.cast(pa.string()), " ").fill_null("")
+
+
+def parse_numbers(texts: pa.Array, decimal: str | None = None) -> np.ndarray:
+    """The number that each text spells, or else NaN."""
+    if decimal != "," and len(texts) and re.match(NUMBER, texts[0].as_py()):
+        with contextlib.suppress(pa.ArrowInvalid):  # Most often, every text is a plain number.
+            numbers = texts.cast(pa.float64()).to_numpy()
+            if np.isfinite(numbers).all():
+                return numbers
+    if decimal:
+        digits = pc.replace_substring_regex(texts, f"[^-+0-9{decimal}]", "")
+        texts = pc.if_else(pc.match_substring_regex(texts, grouped(decimal)), digits, texts)
+    if decimal == ",":
+        texts = pc.replace_substring(pc.replace_substring(texts, ".", "?"), ",", ".")
+    numbers = pc.if_else(pc.match_substring_regex(texts, NUMBER), texts, "nan")
+    return numbers.cast(pa.float64()).to_numpy()
+
+
+def _text_faults(given: pa.Array) -> list[Fault]:
+    is_text = types.is_string(given.type)
+    texts = given.view(pa.string())
+    faults = [Fault(mask(pc.equal(pc.binary_length(pc.ascii_ltrim(texts, " ")), 0)), EMPTY)]
+    # The costlier checks are made only of batches that can fail them.
+    if (pc.max(pc.binary_length(given)).as_py() or 0) > MAX_ID_LENGTH:
+        lengths = pc.utf8_length(given) if is_text else pc.binary_length(given)
+        too_long = mask(pc.greater(lengths, MAX_ID_LENGTH))
+        faults.append(Fault(too_long, f"is over the limit of {MAX_ID_LENGTH} characters"))
+    if is_text and has_byte(given, b"\x1f"):
+        control = mask(pc.match_substring(given, "\x1f"))
+        faults.append(Fault(control, "holds the control character U+001F"))
+    return faults
