@@ -3,20 +3,16 @@
 import os
 import sys
 from collections import Counter
-from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 from amble.config import Settings
+from amble.config.embedding import METHODS
 from amble.embedding import skipgram
-from amble.embedding.embedder import Earlier, Embedding, embed
 from amble.embedding.inference import CORRECTION, infer
 from amble.embedding.methods.on_walks import deepwalk
-from amble.embedding.space import Stored
-from amble.graph import Operator
-from amble.walks import random_walks
 from tests.benchmarks import harness, spark_peers
 from tests.benchmarks.harness import (
     classifier,
@@ -29,28 +25,10 @@ from tests.benchmarks.harness import (
     timed,
 )
 from tests.crashes import Scene
-from tests.graphs import ids_of, operator_of, read, whole
+from tests.days import day_of, permuted
+from tests.graphs import operator_of, read
 
 GRAPHS = ("cora", "blogcatalog")
-
-
-class Day(NamedTuple):
-    operator: Operator
-    embedding: Embedding
-    seconds: float
-
-    @property
-    def found(self):
-        return ids_of(self.operator), whole(self.operator, self.embedding.vectors)
-
-    def as_parent(self):
-        root, facts = self.operator.worker.root, self.embedding.facts
-        vectors = Stored(root, self.embedding.table.files, "embedding", 128)
-        return Earlier(
-            facts["space"],
-            vectors,
-            Stored(root, self.embedding.model.files, "model", facts["model_width"]),
-        )
 
 
 def next_day(methods=("deepwalk", "auto")):
@@ -101,6 +79,51 @@ def month():
                 day.embedding.facts["mean_length"],
             )
             report(graph, "the model's length on days 1, 10, 20, 30", lengths[0], *lengths[9::10])
+
+
+def drift():
+    """From day 1: day 2 of `month`, and then day 1's edges with the ids permuted."""
+    for graph, method, warm in _variants():
+        days = _churn(load(graph), 0.02, 2)
+        shuffled = pd.DataFrame(permuted(days[0].to_numpy()), columns=days[0].columns)
+        with scratch() as folder:
+            first = _day(folder, days[0], method)
+            facts = [
+                _day(folder, edges, method, first, seed=1, warm_start=warm).facts
+                for edges in (days[1], shuffled)
+            ]
+        figures = [each[name] for each in facts for name in ("distance", "drift")]
+        report(graph, method + ", cold" * (not warm), "distance and drift, twice", *figures)
+
+
+def drift_in_a_month():
+    """The largest drift over the 30 days of `month` on Cora, each from the day before."""
+    days = _churn(load("cora"), 0.02, 30)
+    for method in METHODS:
+        with scratch() as folder:
+            day, drifts = _day(folder, days[0], method), []
+            for edges in days[1:]:
+                day = _day(folder, edges, method, day)
+                drifts.append(day.facts["drift"])
+        report("cora", method, "the largest drift", max(drifts))
+
+
+def absence():
+    """Each of Cora's classes in turn is away on day 2. The scores are on that class alone."""
+    edges, truth = load("cora"), load("cora", "labels")
+    for method, trainer in (("deepwalk", "native"), ("deepwalk", "gensim"), ("auto", "native")):
+        with scratch() as folder:
+            first, scores = _day(folder, edges, method, trainer=trainer), []
+            model = classifier(*_rows(first.found, truth, truth))
+            for _, away in truth.groupby("label"):
+                rest = edges[~edges.src.isin(away.vertex) & ~edges.dst.isin(away.vertex)]
+                days = [first]
+                for dates in (30, 0):
+                    options = {"trainer": trainer, "remember_dates": dates}
+                    second = _day(folder, rest, method, first, **options)
+                    days.append(_day(folder, edges, method, second, **options))
+                scores.append([score(model, *_rows(day.found, away, truth)) for day in days])
+        report(method, trainer, "day 1; day 3; day 3, not remembered", *np.mean(scores, axis=0))
 
 
 def inference():
@@ -158,13 +181,19 @@ def crashes():
         report(f"{len(points)} kills, each retried to the undisturbed result", dict(states))
 
 
-def _day(folder, edges, method="deepwalk", parent=None, seed=0):
+def _day(folder, edges, method="deepwalk", parent=None, seed=0, **embedding):
     operator = operator_of(folder, dict(edges), threads=harness.CORES)
-    settings = Settings.parse({"embedding": {"method": method}, "seed": seed})
-    corpus = random_walks(operator.worker, operator.graph, settings, tasks=2)
-    earlier = parent.as_parent() if parent else None
-    seconds, embedding = timed(lambda: embed(operator, settings, corpus, earlier, with_model=True))
-    return Day(operator, embedding, seconds)
+    settings = Settings.parse({"embedding": {"method": method, **embedding}, "seed": seed})
+    return day_of(operator, settings, parent)
+
+
+def _variants():
+    """Each method, and skip-gram also with a cold start. SDNE is slow on BlogCatalog."""
+    for graph in GRAPHS:
+        for method in METHODS:
+            if method != "sdne" or graph == "cora":
+                yield graph, method, True
+        yield graph, "deepwalk", False
 
 
 def _model_length(day):
@@ -221,4 +250,6 @@ def _rows(found, some, truth):
 
 
 if __name__ == "__main__":
-    harness.run_parts(next_day, warm_start, month, inference, crashes)
+    harness.run_parts(
+        next_day, warm_start, month, drift, drift_in_a_month, absence, inference, crashes
+    )

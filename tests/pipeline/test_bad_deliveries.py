@@ -1,11 +1,15 @@
 """Inputs that are readable but wrong, from the files to the refusal."""
 
+import shutil
+
+import pandas as pd
 import pytest
 
 import amble
+from tests.days import permuted
 from tests.graphs import communities
 from tests.interactions import tastes
-from tests.runs import DAY_1, DAY_2, config_of, table
+from tests.runs import DAY_1, DAY_2, REPOSITORY, config_of, table
 
 pytestmark = pytest.mark.usefixtures("spark")
 
@@ -35,3 +39,14 @@ def test_ratings_that_are_nearly_all_zero_are_refused(tmp_path):
     rows.assign(rating=rows.rating.where(rows.index % 50 == 0, 0)).to_parquet(path)
     with pytest.raises(amble.CheckError, match="max_fallback_rise"):
         amble.run(config, DAY_2)
+
+
+def test_permuted_ids_are_refused_after_a_parent_of_format_1_and_in_python(tmp_path, spark):
+    shutil.copytree(REPOSITORY / "tests" / "pipeline" / "format-1", tmp_path / "out")
+    edges = permuted(communities(0))
+    with pytest.raises(amble.CheckError, match="max_drift"):
+        amble.run(config_of(tmp_path, edges), DAY_2)
+    previous = spark.read.parquet(*amble.latest(tmp_path / "out", "embeddings"))
+    frame = pd.DataFrame(edges, columns=["src", "dst"])
+    with pytest.raises(amble.CheckError, match="drift"):
+        amble.embed(frame, previous=previous, method="deepwalk", dimensions=16)

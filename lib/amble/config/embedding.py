@@ -47,6 +47,9 @@ class EmbeddingSettings(Section):
     )
     degree_penalty: float = Field(1, ge=0, le=16, description="β of `dp-walker` and `dp-spectral`.")
     warm_start: bool = Field(True, description="Skip-gram: start from the parent date's model.")
+    remember_dates: int = Field(
+        30, ge=0, le=3660, description="For how many dates an absent vertex's place is kept."
+    )
     new_space: bool = Field(
         False, description="Ignore the parent date, and start a new `space` of vectors."
     )

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from amble.config import Settings
+from amble.embedding.absence import Absentees
+from amble.embedding.drift import lost_fit
 from amble.embedding.inference import CORRECTION, learn_correction
 from amble.embedding.method import Training, method
 from amble.embedding.rows import embedding_rows, model_rows
@@ -16,14 +18,25 @@ from amble.engine import Block, Parquet
 from amble.graph import Operator, Reported, Shard
 from amble.walks import Corpus
 
+# How the names of a date's stored files begin. Each is to be read with the rows that it adds to.
+ABSENT_VECTORS = "absent-"
+MODEL = "model-"
+
 
 @dataclass(frozen=True)
 class Earlier:
-    """Vectors whose space is to be joined, and perhaps the model that made them."""
+    """Vectors whose space is to be joined, and perhaps the model that made them.
+
+    `elapsed` counts the dates since then: 1 for a parent, and 0 for the result that a rerun
+    replaces. It is None for a later date, whose absent vertices must not be remembered.
+    `warm` says whether training may start from the model.
+    """
 
     space: str
     vectors: Stored
     model: Stored | None = None
+    elapsed: int | None = 1
+    warm: bool = True
 
 
 @dataclass(frozen=True)
@@ -44,18 +57,37 @@ def embed(
     earlier: Earlier | None = None,
     with_model: bool = False,
 ) -> Embedding:
-    parent = earlier.model.attach(operator) if earlier and earlier.model else None
-    if parent and not operator.sum(_is_warm, parent) > 0:
-        parent = None
-    fit = method(settings.embedding.method).fit(operator, Training(settings, corpus, parent))
+    elapsed = earlier.elapsed if earlier and with_model else None
+
+    def read(stored: Stored) -> tuple[Block, Absentees | None]:
+        if elapsed is None:
+            return stored.attach(operator), None
+        absentees = Absentees(operator, stored, elapsed, settings.embedding.remember_dates)
+        return absentees.present, absentees if absentees.count else None
+
+    old_model, absent_model = read(earlier.model) if earlier and earlier.model else (None, None)
+    is_warm = earlier and earlier.warm and old_model and operator.sum(_is_warm, old_model) > 0
+    training = Training(settings, corpus, old_model if is_warm else None)
+    fit = method(settings.embedding.method).fit(operator, training)
     facts: dict[str, Any] = {"history": fit.history}
     rotation = None
+    remembered: dict[str, str] = {}
     if earlier:
-        alignment = align(operator, fit.vectors, earlier.vectors.attach(operator))
-        facts |= {"shared": alignment.shared, "drift": alignment.drift}
+        old, absent = read(earlier.vectors)
+        alignment = align(operator, fit.vectors, old)
+        lost = lost_fit(operator, fit.vectors, old, alignment.shared)
+        facts |= {"shared": alignment.shared, "distance": alignment.drift, "lost_fit": lost}
+        facts["drift"] = max(alignment.drift, lost)
         linked = operator.graph.size.vertices - operator.graph.counts["isolated"]
         if alignment.shared >= min(settings.embedding.dimensions, linked / 2):
             facts["space"], rotation = earlier.space, alignment.rotation
+            facts["remembered"] = absent.count if absent else 0
+            if absent:
+                remembered |= _named(ABSENT_VECTORS, absent.write())
+            if absent_model and fit.model:
+                turn = None if is_warm else _turn(operator, absent_model.present, fit.model)
+                remembered |= _named(f"{MODEL}absent-", absent_model.write(turn))
+        del old, absent
     vectors = operator.map(partial(_finish, rotation=rotation), fit.vectors, keep=True)
     digest, health = _summarise(*vectors.total)
     facts = {"space": digest} | facts | health
@@ -63,13 +95,23 @@ def embed(
     table = operator.write(
         lambda shard, rows: embedding_rows(shard, rows, shard.isolated, "trained", space), vectors
     )
-    model, files = None, fit.files(rotation)
+    model, files = None, fit.files(rotation) | remembered
     if with_model:
         files = files | {CORRECTION: learn_correction(operator, vectors)}
     if with_model and fit.model:
         model = operator.write(model_rows, fit.model)
         facts["model_width"] = operator.collect(lambda _, rows: rows.shape[1], fit.model)[0]
     return Embedding(Block(vectors.cuts, vectors.parts), table, model, files, facts)
+
+
+def _named(prefix: str, table: Parquet) -> dict[str, str]:
+    return {f"{prefix}{at:05}.parquet": name for at, name in enumerate(table.files)}
+
+
+def _turn(operator: Operator, old_model: Block, model: Block) -> np.ndarray:
+    """The rotation from an earlier model to one that was trained afresh, with axes of its own."""
+    target = operator.map(lambda shard, rows: (~shard.isolated, rows), model)
+    return align(operator, operator.map(lambda _, old: old[1], old_model), target).rotation
 
 
 def _is_warm(_: Shard, parent: tuple) -> int:

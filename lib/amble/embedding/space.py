@@ -1,8 +1,8 @@
 """Keep vectors comparable from date to date, by rotating them onto an earlier table's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from amble.graph import Operator, Shard
 from amble.graph.attach import attach
 from amble.storage import Folder
 
+DATES_AWAY = "dates_away"  # A column of the files that remember absent vertices.
 _ROWS_AT_ONCE = 1 << 16
 
 
@@ -28,15 +29,28 @@ class Stored:
 
     def attach(self, operator: Operator) -> Block:
         """A block of (found, vectors). A zero vector counts as missing."""
+        return self.route(operator, self.arrange, known_only=True)
 
-        def arrange(shard: Shard, places: np.ndarray, table: pa.Table) -> tuple:
-            vectors = np.zeros((shard.size, self.width), np.float32)
-            vectors[places[places >= 0]] = to_matrix(
-                table[self.column].filter(places >= 0), self.width
-            )
-            return vectors.any(axis=1), vectors
+    def route(
+        self, operator: Operator, step: Callable[..., Any], known_only: bool = False
+    ) -> Block:
+        """A block from `step(shard, places, table)`, as `graph.attach` calls it."""
+        return attach(
+            operator, self.folder, self.files, step, known_only=known_only, select=self._select
+        )
 
-        return attach(operator, self.folder, self.files, arrange, known_only=True)
+    def arrange(self, shard: Shard, places: np.ndarray, table: pa.Table) -> tuple:
+        vectors = np.zeros((shard.size, self.width), np.float32)
+        away = table[DATES_AWAY].to_numpy() > 0
+        # An isolated vertex has zeros in the table. The row that remembers it goes over them.
+        for rows in ((places >= 0) & ~away, (places >= 0) & away):
+            vectors[places[rows]] = to_matrix(table[self.column].filter(rows), self.width)
+        return vectors.any(axis=1), vectors
+
+    def _select(self, batch: pa.Table) -> pa.Table:
+        away = batch[DATES_AWAY] if DATES_AWAY in batch.column_names else np.zeros(len(batch), int)
+        rows = batch[self.column].cast(pa.list_(pa.float32()))
+        return pa.table({self.column: rows, DATES_AWAY: away})
 
 
 class Alignment(NamedTuple):

@@ -23,12 +23,14 @@ def attach(
     column: str = "id",
     known_only: bool = False,
     keep: bool = False,
+    select: Callable[[pa.Table], pa.Table] = lambda batch: batch,
 ) -> Block:
     """A block from `arrange(shard, places, table)`, given each shard's rows of the Parquet files.
 
     `places` has the shard's row for the vertex that `column` names, or -1 for an unknown one.
     The table gains that vertex's `key`. With `known_only`, one shard drops the rows of unknown
-    vertices as it reads, so that a small graph can look into a large table.
+    vertices as it reads, so that a small graph can look into a large table. `select` gives the
+    columns to send of each batch, which lets files with different columns be read together.
     """
     known = operator.graph.vertices if known_only and operator.shards == 1 else None
     naming, first_hashes = operator.graph.identity, operator.first_hashes
@@ -37,7 +39,7 @@ def attach(
         for batch in batches(folder, name):
             keys = naming.keys(batch, column)
             owners = np.searchsorted(first_hashes, identity.hashes(keys), side="right") - 1
-            table = batch.replace_schema_metadata().append_column("key", keys)
+            table = select(batch).replace_schema_metadata().append_column("key", keys)
             if known:
                 table = table.filter(pc.is_in(keys, known.rows(worker, 0, known.cuts[-1])["key"]))
             yield worker.put_all(split(table, owners, len(first_hashes)))

@@ -200,7 +200,10 @@ def _vectors(settings: CheckSettings, facts: Mapping[str, Any]) -> Iterator[_Fin
     yield _Finding("spread", spread, failure)
     drift, base, failure = facts.get("drift"), facts["aligned_to"], None
     if drift is not None and settings.max_drift is not None and drift > settings.max_drift:
-        failure = f"the vectors' drift from {base['date']} is {drift:.2f} (checks.max_drift)"
+        failure = (
+            f"the vectors' drift from {base['date']} is {drift:.2f} (checks.max_drift); if this is "
+            "meant to be another graph, set embedding.new_space=true"
+        )
     yield _Finding("drift", drift, failure)
 
 

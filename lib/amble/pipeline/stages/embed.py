@@ -5,7 +5,7 @@ from typing import Any
 
 from amble.api.embedding import embedding_need, make_embedding
 from amble.api.graph_embeddings import has_graphs, pool
-from amble.embedding.embedder import Earlier
+from amble.embedding.embedder import ABSENT_VECTORS, MODEL, Earlier
 from amble.embedding.space import Stored
 from amble.engine import Block, Executor, Parquet
 from amble.engine.plan import choose
@@ -14,9 +14,9 @@ from amble.graph import Operator, on_shards
 from amble.output.layout import Manifest, has_trained_vectors
 from amble.pipeline.outcome import Outcome
 from amble.pipeline.run import Run, digest
+from amble.storage import Folder
 
 Product = Block
-_MODEL = "model-"
 
 
 def run(run: Run, executor: Executor) -> Outcome:
@@ -32,7 +32,7 @@ def run(run: Run, executor: Executor) -> Outcome:
     if base and embedding.facts["space"] != _facts(base)["space"]:
         raise _leaves_space(base, f"only {embedding.facts['shared']:,} vertices are in both")
     model = embedding.model.files if embedding.model else ()
-    files = {f"{_MODEL}{at:05}.parquet": name for at, name in enumerate(model)} | embedding.files
+    files = {f"{MODEL}{at:05}.parquet": name for at, name in enumerate(model)} | embedding.files
     joined = base and {"date": base["date"], "run": base["run"], "space": _facts(base)["space"]}
     facts = _shape(run) | embedding.facts | {"aligned_to": joined, "recipe": recipe}
     tables = {"embeddings": embedding.table}
@@ -113,7 +113,7 @@ def _as_published(run: Run, executor: Executor, own: Manifest) -> Outcome:
 
     graph = run.product("graph")
     plan = choose(embedding_need(graph.size, run.config), run.config, run.resources)
-    vectors = on_shards(executor, graph, plan.shards, attached, _earlier(run, own).vectors)
+    vectors = on_shards(executor, graph, plan.shards, attached, _vectors(own, run.output.root))
     published = own["tables"]["embeddings"]
     tables = {"embeddings": Parquet(tuple(map(fetched, published["files"])), published["rows"])}
     if has_graphs(graph):
@@ -122,15 +122,21 @@ def _as_published(run: Run, executor: Executor, own: Manifest) -> Outcome:
     return Outcome(Block(vectors.cuts, vectors.parts), tables, _facts(own), files=files, plan=plan)
 
 
+def _vectors(base: Manifest, root: Folder, *more: str) -> Stored:
+    files = [*base["tables"]["embeddings"]["files"], *more]
+    return Stored(root, files, "embedding", _facts(base)["dimensions"])
+
+
 def _earlier(run: Run, base: Manifest) -> Earlier:
-    root, options, stage = run.output.root, run.config.embedding, base["stages"]["embed"]
-    vectors = Stored(root, base["tables"]["embeddings"]["files"], "embedding", options.dimensions)
-    files = [path for name, path in stage["files"].items() if name.startswith(_MODEL)]
-    # A later date's model would leak the future into this one.
-    if not (files and options.warm_start and base["date"] < str(run.date)):
-        return Earlier(stage["facts"]["space"], vectors)
-    return Earlier(
-        stage["facts"]["space"],
-        vectors,
-        Stored(root, files, "model", stage["facts"]["model_width"]),
-    )
+    def files(prefix: str) -> list[str]:
+        stored = base["stages"]["embed"]["files"]
+        return [path for name, path in stored.items() if name.startswith(prefix)]
+
+    root, facts, is_parent = run.output.root, _facts(base), base["date"] < str(run.date)
+    vectors = _vectors(base, root, *files(ABSENT_VECTORS))
+    if base["date"] > str(run.date):  # Its model would leak the future into this date.
+        return Earlier(facts["space"], vectors, elapsed=None)
+    model = None
+    if files(MODEL) and run.config.embedding.warm_start:
+        model = Stored(root, files(MODEL), "model", facts["model_width"])
+    return Earlier(facts["space"], vectors, model, elapsed=int(is_parent), warm=is_parent)

@@ -1,0 +1,65 @@
+"""Remember the vertices that have left the graph, so that they come back where they were.
+
+Each date stores, beside its own vectors and model, the last known rows of the vertices that are
+away. They pass from parent to child, and so outlive the deletion of old dates.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from amble.embedding.space import DATES_AWAY, Stored
+from amble.engine import Block, Parquet
+from amble.engine.parquet import to_lists, to_matrix
+from amble.graph import Operator, Reported, Shard
+from amble.graph.identity import Identity
+
+_VALUES_AT_ONCE = 1 << 22
+
+
+class Absentees:
+    """Stored rows, parted into those of today's vertices and those that are to be remembered.
+
+    `present` is the block that `Stored.attach` gives. `elapsed` is the number of dates since the
+    rows were stored, and `most_dates` is how long a vertex may be away. So that a graph with new
+    vertices every day cannot pile them up, those away longest go early if the absent would
+    outnumber the vertices of the largest date so far.
+    """
+
+    def __init__(self, operator: Operator, stored: Stored, elapsed: int, most_dates: int) -> None:
+        def part(shard: Shard, places: np.ndarray, table: pa.Table) -> Reported:
+            before = table[DATES_AWAY].to_numpy()
+            away = np.maximum(before + elapsed, 1)
+            kept = ((places < 0) | shard.isolated[places]) & (away <= most_dates)
+            # An isolated vertex's vector is zeros, and its last true one is in another row.
+            kept[kept] = to_matrix(table[stored.column].filter(kept), stored.width).any(axis=1)
+            absent = table.filter(kept).drop_columns(DATES_AWAY), away[kept]
+            sizes = np.array([(before == 0).sum(), (before > 0).sum(), shard.size])
+            counts = np.bincount(away[kept], minlength=most_dates + 1)
+            report = shard.worker.put(absent), sizes, counts
+            return Reported(stored.arrange(shard, places, table), report)
+
+        self.present = stored.route(operator, part)
+        refs, sizes, counts = zip(*self.present.reports, strict=True)
+        self._operator, self._stored = operator, stored
+        self._absent: Block = operator.block([(ref, None) for ref in refs])
+        totals = np.cumsum(sum(counts))
+        self._longest = int((totals <= np.max(sum(sizes))).sum()) - 1
+        self.count = int(totals[self._longest])
+
+    def write(self, rotation: np.ndarray | None = None) -> Parquet:
+        """The absent rows, perhaps turned. Ids are bytes, as their type may change by the day."""
+        column, width, longest = self._stored.column, self._stored.width, self._longest
+
+        def batches(shard: Shard, absent: tuple[pa.Table, np.ndarray]) -> Iterator[pa.Table]:
+            table, away = absent
+            naming = Identity(pa.binary(), shard.graph.identity.type_column, pa.binary())
+            kept = np.flatnonzero(away <= longest)
+            for some in np.array_split(kept, len(kept) * width // _VALUES_AT_ONCE + 1):
+                keys, rows = table["key"].take(some), to_matrix(table[column].take(some), width)
+                columns = {column: to_lists(rows if rotation is None else rows @ rotation)}
+                columns[DATES_AWAY] = away[some]
+                yield pa.table({"id": naming.ids(keys), **columns, **naming.types(keys)})
+
+        return self._operator.write(batches, self._absent)

@@ -1,0 +1,58 @@
+"""One date's embedding after another's, without Spark or an output folder."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from amble.config.embedding import WALKING_METHODS
+from amble.embedding.embedder import ABSENT_VECTORS, MODEL, Earlier, Embedding, embed
+from amble.embedding.space import Stored
+from amble.graph import Operator
+from amble.walks import random_walks
+from tests.graphs import ids_of, whole
+
+
+class Day(NamedTuple):
+    operator: Operator
+    embedding: Embedding
+    seconds: float
+
+    @property
+    def facts(self):
+        return self.embedding.facts
+
+    @property
+    def found(self):
+        """The ids and their vectors."""
+        return ids_of(self.operator), whole(self.operator, self.embedding.vectors)
+
+    def as_parent(self, warm_start=True):
+        def stored(table, prefix, column, width):
+            more = [path for name, path in self.embedding.files.items() if name.startswith(prefix)]
+            return Stored(self.operator.worker.root, [*table.files, *more], column, width)
+
+        table, model = self.embedding.table, self.embedding.model
+        vectors = stored(table, ABSENT_VECTORS, "embedding", self.found[1].shape[1])
+        if not (model and warm_start):
+            return Earlier(self.facts["space"], vectors)
+        return Earlier(
+            self.facts["space"], vectors, stored(model, MODEL, "model", self.facts["model_width"])
+        )
+
+
+def day_of(operator, settings, parent=None):
+    """The seconds leave out the walks."""
+    corpus = None
+    if settings.embedding.method in WALKING_METHODS:
+        corpus = random_walks(operator.worker, operator.graph, settings, operator.shards, tasks=2)
+    earlier = parent.as_parent(settings.embedding.warm_start) if parent else None
+    began = time.perf_counter()
+    embedding = embed(operator, settings, corpus, earlier, with_model=True)
+    return Day(operator, embedding, time.perf_counter() - began)
+
+
+def permuted(edges, seed=0):
+    """The same shape of graph on the same ids, with each id given to another vertex."""
+    ids, places = np.unique(edges, return_inverse=True)
+    return np.random.default_rng(seed).permutation(ids)[places.reshape(-1, 2)]
