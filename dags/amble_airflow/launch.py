@@ -57,7 +57,7 @@ class Launch(NamedTuple):
                 properties[key] = value
             else:
                 launch.append(WITHHELD, key)
-        for key, jar in jars(config).items():
+        for key, jar in jars(config.graph, config.spark).items():
             launch.append(key, jar)
         return launch
 

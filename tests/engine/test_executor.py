@@ -1,17 +1,93 @@
 import logging
+import os
+import sys
 import time
 
 import pytest
 
-from amble.engine import Executor, progress
-from amble.engine.resources import Resources
+from amble.config import Settings, load
+from amble.engine import Engine, progress
+from amble.engine.local import LocalExecutor
+from amble.engine.plan import Need, choose
+from amble.engine.spark import SparkExecutor
 from amble.errors import AmbleError, InputError
 from amble.storage import Folder
 
 
 @pytest.fixture
 def executor(spark, tmp_path):
-    return Executor(Folder.at(tmp_path), spark=spark, resources=Resources(2, 1 << 30))
+    return Engine(Settings(engine="spark")).executor(Folder.at(tmp_path))
+
+
+def engine_of(**sections):
+    return Engine(load({"input": {"edges": "e.csv"}, "output": "out", **sections}))
+
+
+@pytest.mark.parametrize("size", [1, 1 << 19])
+def test_each_item_is_a_task_of_its_own(executor, size):
+    def look(_, item):
+        from pyspark import TaskContext
+
+        return TaskContext.get().partitionId(), item[0], len(item)
+
+    items = [bytes([at]) * size for at in range(5)]
+    assert executor.map(look, items) == [(at, at, size) for at in range(5)]
+    assert executor.parallelism() == 2
+
+
+def test_auto_stays_in_this_process_until_there_are_several_shards(spark, tmp_path):
+    executor = engine_of().executor(Folder.at(tmp_path))
+
+    def processes(worker):
+        return worker.map(lambda *_: os.getpid(), range(2))
+
+    assert executor.run(processes, shards=1) == [os.getpid()] * 2
+    assert os.getpid() not in executor.run(processes, shards=2)
+
+
+@pytest.mark.parametrize(
+    "sections",
+    [
+        {"plan": "partitioned"},
+        {"graph": {"min_core": 2}},
+        {"publish": {"catalog": "ml"}},
+        {"spark": {"master": "local[2]"}},
+    ],
+)
+def test_what_needs_spark_gets_it_or_is_refused_by_name(sections, tmp_path, monkeypatch):
+    monkeypatch.setattr("amble.engine.choice.callers_session", lambda: None)
+    root, name = Folder.at(tmp_path), next(iter(sections))
+    assert isinstance(engine_of().executor(root), LocalExecutor)
+    assert isinstance(engine_of(**sections).executor(root), SparkExecutor)
+    if name != "spark":
+        with pytest.raises(InputError, match=f"{name}.* needs Spark, which `engine: local` rules"):
+            engine_of(engine="local", **sections)
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    with pytest.raises(InputError, match=f"{name}.* needs Spark, and so Java"):
+        engine_of(**sections)
+
+
+def test_the_local_engine_refuses_a_stage_that_needs_shards():
+    settings = Settings(engine="local", memory=1 << 30)
+    with pytest.raises(InputError, match="walks needs Spark"):
+        choose(Need("walks", 1 << 31, 1 << 31), settings, Engine(settings).resources)
+
+
+def test_a_local_session_needs_no_activated_environment(executor, spark, monkeypatch):
+    monkeypatch.delenv("PYSPARK_PYTHON")
+    monkeypatch.setattr(spark.sparkContext, "pythonExec", "python3-of-another-environment")
+    assert executor.map(lambda *_: sys.executable, [0]) == [sys.executable]
+    assert spark.sparkContext.pythonExec == "python3-of-another-environment"
+
+
+def test_a_task_that_cannot_import_amble_names_the_cure(executor, spark, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['amble'] = None\n")
+    python = tmp_path / "python"
+    python.write_text(f'#!/bin/sh\nPYTHONPATH={tmp_path}:$PYTHONPATH exec {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    monkeypatch.setattr(spark.sparkContext, "pythonExec", str(python))
+    with pytest.raises(InputError, match=r"cannot load amble \(No module named 'amble.*amble pack"):
+        executor.map(lambda *_: 0, [0])
 
 
 @pytest.mark.parametrize(("raised", "exit_code"), [(InputError, 2), (OSError, 1)])

@@ -9,6 +9,7 @@ import pytest
 
 import amble
 from amble.config import load
+from amble.engine import Engine
 from amble.output.layout import Output
 from amble.pipeline.jobs import job
 from amble.pipeline.run import Run
@@ -25,7 +26,7 @@ def reused(manifest):
 
 
 def run_of(config, spark, date=DAY_1):
-    return Run(load(config), datetime.date.fromisoformat(date), spark)
+    return Run(load(config), datetime.date.fromisoformat(date), Engine(load(config)))
 
 
 def test_every_reader_takes_a_table_in_one_line(tmp_path, spark):

@@ -6,8 +6,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from amble.config import Settings
 from amble.errors import InputError
+from amble.graph.components import components
 from amble.graph.views import simple
-from amble.recommenders.communities import components
 from tests.graphs import communities, ids_of, operator_of, whole
 from tests.matching import clusters_of, vectors_by_id
 

@@ -8,7 +8,7 @@ import pytest
 
 import amble
 from amble.config import load
-from amble.engine.session import session
+from amble.engine import Engine
 
 QUICK = {"method": "deepwalk", "dimensions": 4, "count": 1, "length": 3}
 PATH_AND_TRIANGLE = [(at, at + 1) for at in range(39)] + [(100, 101), (101, 102), (102, 100)]
@@ -19,7 +19,8 @@ def observe():
     from graphframes import GraphFrame
 
     config = load({"input": {"edges": "x"}, "output": "y", "graph": {"min_core": 2}})
-    with session(config) as spark:
+    with Engine(config) as engine:
+        spark = engine.spark
 
         def kept(edges, **options):
             frame = spark.createDataFrame(edges, "src long, dst long")

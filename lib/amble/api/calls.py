@@ -1,25 +1,29 @@
 """What every public function does around its work: settings, a work area, inputs, the result."""
 
+import atexit
 import contextlib
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
-
-from pyspark import SparkFiles
-from pyspark.sql import DataFrame, SparkSession
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from amble import inputs
 from amble.api import graphs
 from amble.config import Settings
 from amble.config.section import unknown_key
-from amble.engine import Executor, Parquet
-from amble.engine.conf import spark_conf
-from amble.engine.resources import Resources
+from amble.engine import Engine, Executor, Parquet
+from amble.engine.choice import require_java
+from amble.engine.session import callers_session, is_connect, is_submitted
 from amble.errors import InputError
 from amble.graph import Graph
 from amble.inputs import Snapshot
+from amble.inputs.objects import is_graphframe, is_spark_frame
 from amble.storage import Folder
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
 
 Place = str | os.PathLike[str]
 
@@ -30,6 +34,7 @@ class Call:
 
     executor: Executor
     settings: Settings
+    spark: "SparkSession"
 
     def adopt(
         self, data: Any, kind: str, columns: Mapping[str, str] | None = None, **rules: bool
@@ -49,12 +54,12 @@ class Call:
         listed = None if vertices is None else self.adopt(vertices, "vertices")
         return graphs.build_graph(self.executor, [snapshot], listed, settings)[0], listed
 
-    def frame(self, table: Parquet) -> DataFrame:
+    def frame(self, table: Parquet) -> "DataFrame":
         """A result. Its files outlive the call, unlike the rest of the work area."""
         root, names = self.executor.root, [name.rpartition("/")[2] for name in table.files]
         for old, new in zip(table.files, names, strict=True):
             root.move(old, root / "tables", new)
-        return replace(table, files=tuple(f"tables/{name}" for name in names)).frame(self.executor)
+        return self.spark.read.parquet(*((root / "tables" / name).pattern for name in names))
 
 
 @contextlib.contextmanager
@@ -63,25 +68,44 @@ def call(
 ) -> Iterator[Call]:
     """`options` are settings of `sections` by their short names, or whole sections by theirs."""
     settings = Settings.parse(_nested(options, sections))
-    spark = _session_of(data)
-    conf = spark_conf(spark)
-    if work_dir is None and not Resources.is_local(conf):
+    spark, needs = (
+        _session_of(data),
+        ["a Spark DataFrame"] if is_spark_frame(data) or is_graphframe(data) else [],
+    )
+    engine = Engine(settings, needs, spark)
+    if work_dir is None and not engine.is_on_this_machine:
         raise InputError("on a cluster, give work_dir=: storage that every executor can reach")
-    # Spark deletes its own folder when the session stops.
-    root = Folder.at(work_dir or SparkFiles.getRootDirectory(), conf).fresh("amble")
-    executor = Executor(root, spark=spark, resources=Resources.of(conf, settings.memory))
+    root = Folder.at(work_dir or _temporary_folder(spark), engine.conf).fresh("amble")
+    executor = engine.executor(root)
     try:
-        yield Call(executor, settings)
+        yield Call(executor, settings, spark)
     finally:
         (root / executor.area).remove()
         (root / executor.scratch).remove()
 
 
-def _session_of(data: Any) -> SparkSession:
-    for frame in (data, getattr(data, "edges", data)):
-        if type(frame).__module__.startswith("pyspark.sql"):
-            return frame.sparkSession
-    return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
+def _session_of(data: Any) -> "SparkSession":
+    """The session of the result. One that is started here stays, as the result needs it."""
+    if is_spark_frame(frame := data.edges if is_graphframe(data) else data):
+        return frame.sparkSession
+    if active := callers_session():
+        return active
+    if not (is_submitted() or "SPARK_REMOTE" in os.environ):
+        require_java("a result as a DataFrame")
+    from pyspark.sql import SparkSession
+
+    return SparkSession.builder.getOrCreate()
+
+
+def _temporary_folder(spark: "SparkSession") -> str:
+    """A folder that goes when the session stops or, for Spark Connect, when this process ends."""
+    if is_connect(spark):
+        folder = tempfile.mkdtemp(prefix="amble-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        return folder
+    from pyspark import SparkFiles
+
+    return SparkFiles.getRootDirectory()
 
 
 def _nested(options: Mapping[str, Any], sections: Sequence[str]) -> dict[str, Any]:

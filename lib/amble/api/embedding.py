@@ -2,9 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from typing import Any
-
-from pyspark.sql import DataFrame
+from typing import TYPE_CHECKING, Any
 
 from amble import walks
 from amble.api.calls import Place, call
@@ -24,6 +22,9 @@ from amble.errors import CheckError
 from amble.graph import Graph, Size, on_shards
 from amble.walks import Corpus
 
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
 log = logging.getLogger(__name__)
 
 
@@ -31,11 +32,11 @@ def embed(
     edges: Any,
     *,
     vertices: Any = None,
-    previous: DataFrame | None = None,
+    previous: "DataFrame | None" = None,
     columns: Mapping[str, str] | None = None,
     work_dir: Place | None = None,
     **options: Any,
-) -> DataFrame:
+) -> "DataFrame":
     """A vector for every vertex: the `embeddings` table.
 
     `edges` is a Spark or pandas DataFrame, an Arrow table, a GraphFrame, a NetworkX graph or a
@@ -85,8 +86,8 @@ def embedding_need(size: Size, settings: Settings) -> Need:
 
 def make_walks(executor: Executor, graph: Graph, settings: Settings) -> tuple[Corpus, Plan]:
     plan = announce(walks_need(graph.size, settings), settings, executor.resources)
-    tasks = executor.spark.sparkContext.defaultParallelism
-    return walks.random_walks(executor, graph, settings, plan.shards, tasks), plan
+    executor = executor.for_shards(plan.shards)
+    return walks.random_walks(executor, graph, settings, plan.shards, executor.parallelism()), plan
 
 
 def make_embedding(

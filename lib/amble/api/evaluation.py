@@ -1,30 +1,33 @@
 """Scores for the vectors of one method or several, each beside a baseline."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pyspark.sql import DataFrame
+import pyarrow as pa
 
 from amble.api.calls import Place, call
 from amble.api.given import stored_vectors
 from amble.api.scoring import Evaluation
 from amble.config import Settings
 from amble.embedding.space import Stored
-from amble.engine import Block, Executor
+from amble.engine import Block, Executor, Parquet
 from amble.errors import InputError
 from amble.graph import Graph, Operator
 from amble.inputs import Snapshot
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 
 def evaluate(
     edges: Any,
     *,
     labels: Any = None,
-    vectors: DataFrame | None = None,
+    vectors: "DataFrame | None" = None,
     columns: Mapping[str, str] | None = None,
     work_dir: Place | None = None,
     **options: Any,
-) -> DataFrame:
+) -> "DataFrame":
     """Train methods and score them: a row of `name`, `method` and `value` for each figure.
 
     `vectors`, with the columns `id` and `embedding`, are scored as the method `given`. `options`
@@ -34,8 +37,12 @@ def evaluate(
         graph, _ = job.graph(edges, None, columns)
         known = None if labels is None else job.adopt(labels, "labels")
         scores = compare(job.executor, graph, job.settings, known, vectors).scores
-        rows = [(name, *score) for name, row in scores.items() for score in row.items()]
-        return job.executor.spark.createDataFrame(rows, "name string, method string, value double")
+        rows = [
+            {"name": name, "method": method, "value": value}
+            for name, row in scores.items()
+            for method, value in row.items()
+        ]
+        return job.frame(Parquet.write(job.executor, [pa.Table.from_pylist(rows)]))
 
 
 def compare(
@@ -43,7 +50,7 @@ def compare(
     graph: Graph,
     settings: Settings,
     labels: Snapshot | None,
-    given: DataFrame | None,
+    given: "DataFrame | None",
 ) -> Evaluation:
     """Score `given` and `evaluate.methods`, and `embedding.method` if it is set or alone."""
     methods = settings.evaluate.methods

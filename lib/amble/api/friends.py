@@ -2,9 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from typing import Any
-
-from pyspark.sql import DataFrame
+from typing import TYPE_CHECKING, Any
 
 from amble.api.calls import Place, call
 from amble.api.embedding import embed_graph
@@ -17,6 +15,9 @@ from amble.recommenders import friends as recommender
 from amble.recommenders.friends import Model
 from amble.recommenders.friends.candidates import PASSED
 
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
 log = logging.getLogger(__name__)
 
 
@@ -26,7 +27,7 @@ def friends(
     columns: Mapping[str, str] | None = None,
     work_dir: Place | None = None,
     **options: Any,
-) -> DataFrame:
+) -> "DataFrame":
     """For each vertex, those that it is likeliest to be linked with next: the `friends` table.
 
     `edges` is as for `embed`. `options` are settings by their short names, such as `k=5,

@@ -1,9 +1,7 @@
 """Vectors for whole graphs."""
 
 from collections.abc import Mapping
-from typing import Any
-
-from pyspark.sql import DataFrame
+from typing import TYPE_CHECKING, Any
 
 from amble.api.calls import Place, call
 from amble.config import Settings
@@ -13,6 +11,9 @@ from amble.engine.plan import Need, choose
 from amble.errors import InputError
 from amble.graph import Graph, on_shards
 
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
 
 def embed_graphs(
     edges: Any,
@@ -20,7 +21,7 @@ def embed_graphs(
     columns: Mapping[str, str] | None = None,
     work_dir: Place | None = None,
     **options: Any,
-) -> DataFrame:
+) -> "DataFrame":
     """A vector for every graph that the edges' `graph` column names: `graph_embeddings`."""
     with call(edges, ("embedding", "graph"), options, work_dir) as job:
         graph, _ = job.graph(edges, None, columns)

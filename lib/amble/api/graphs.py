@@ -8,7 +8,6 @@ from amble.engine import Executor, Worker
 from amble.engine.plan import Need, Plan, announce
 from amble.graph import Graph, Operator
 from amble.graph.building import build
-from amble.graph.frames import filtered
 from amble.graph.hubs import without_hubs
 from amble.inputs import Snapshot
 
@@ -34,6 +33,8 @@ def build_graph(
 
     graph = executor.run(program, plan.shards)
     if options.min_core or options.largest_component:
+        from amble.graph.frames import filtered  # It imports pyspark.
+
         graph = filtered(executor, graph, options, plan.shards)
     counts = (
         f"{name.replace('_', ' ')} {count:,}" for name, count in graph.counts.items() if count

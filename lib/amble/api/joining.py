@@ -1,18 +1,20 @@
 """Results for a GraphFrame come back beside its vertices' own columns."""
 
-from typing import Any
-
-from pyspark.sql import DataFrame
+from typing import TYPE_CHECKING, Any
 
 from amble.errors import InputError
+from amble.inputs.objects import is_graphframe
 from amble.tables import TABLES
 
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
-def own_vertices(data: Any, table: str) -> DataFrame | None:
+
+def own_vertices(data: Any, table: str) -> "DataFrame | None":
     """A GraphFrame's vertices, once it is clear that `table` can be joined to them."""
-    vertices = None if isinstance(data, DataFrame) else getattr(data, "vertices", None)
-    if not isinstance(vertices, DataFrame):
+    if not is_graphframe(data):
         return None
+    vertices = data.vertices
     added = set(TABLES[table].columns) - {"id"}
     if clashes := [name for name in vertices.columns if name.lower() in added]:
         raise InputError(
@@ -22,5 +24,5 @@ def own_vertices(data: Any, table: str) -> DataFrame | None:
     return vertices
 
 
-def join_back(result: DataFrame, vertices: DataFrame | None) -> DataFrame:
+def join_back(result: "DataFrame", vertices: "DataFrame | None") -> "DataFrame":
     return result if vertices is None else result.join(vertices, on="id", how="left")

@@ -2,10 +2,9 @@
 
 import logging
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
 
 from amble import adsorption
 from amble.adsorption import Labelling
@@ -18,6 +17,9 @@ from amble.engine.plan import Need, Plan, announce, received_rows
 from amble.graph import Graph, Size, on_shards
 from amble.inputs import Snapshot
 
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
 log = logging.getLogger(__name__)
 
 
@@ -29,7 +31,7 @@ def adsorb(
     columns: Mapping[str, str] | None = None,
     work_dir: Place | None = None,
     **options: Any,
-) -> DataFrame:
+) -> "DataFrame":
     """Spread the seeds' labels to every vertex that they reach: the `labels` table.
 
     `edges` is as for `embed`. `seeds` has `id`, `label` and perhaps `weight`, or maps ids to

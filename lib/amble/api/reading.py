@@ -4,7 +4,7 @@ import os
 
 from pyspark.sql import DataFrame, SparkSession
 
-from amble.api.calls import spark_conf
+from amble.engine.conf import spark_conf
 from amble.output.layout import Date, Output
 
 

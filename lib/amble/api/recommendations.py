@@ -2,9 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from typing import Any
-
-from pyspark.sql import DataFrame
+from typing import TYPE_CHECKING, Any
 
 from amble.api.calls import Place, call
 from amble.config import Settings
@@ -14,6 +12,9 @@ from amble.errors import InputError
 from amble.inputs import Snapshot
 from amble.recommenders import items as recommender
 from amble.recommenders.items import Inputs, Recommended, sizing
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ def recommend(
     columns: Mapping[str, str] | None = None,
     work_dir: Place | None = None,
     **options: Any,
-) -> DataFrame:
+) -> "DataFrame":
     """Rank unseen items for every user: the `recommendations` table.
 
     `interactions` has `user`, `item` and perhaps `rating` and `timestamp`. `users` get a list

@@ -24,6 +24,11 @@ class Settings(Section):
     """Everything that shapes a result, wherever the data comes from and goes."""
 
     seed: int = Field(0, ge=0, lt=2**63, description="The source of all randomness.")
+    engine: Literal["auto", "local", "spark"] = Field(
+        "auto",
+        description="`local` runs in this process, with no Java. `auto` does too, unless "
+        "something needs Spark.",
+    )
     plan: Literal["auto", "replicated", "partitioned"] = Field(
         "auto", description="One shard or many. `auto` chooses for each stage, by memory."
     )

@@ -42,7 +42,7 @@ def _solve(
 ) -> Reported:
     dimensions, sums = settings.embedding.dimensions, multiply(np.ones((shard.size, 1)))[:, 0]
     scales = np.divide(1, np.sqrt(sums), np.zeros_like(sums), where=sums > 0)[:, None]
-    components = components_of(edges)
+    components = components_of(shard, edges)
     start = shard.uniform(settings.seed, "eigenmap", width_for(dimensions)) - 0.5
 
     def search(among: np.ndarray) -> tuple[np.ndarray, list[float]]:

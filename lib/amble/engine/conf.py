@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from amble.errors import InputError
+from amble.engine.session import is_connect
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -12,13 +12,13 @@ _S3A = "fs.s3a."
 
 def spark_conf(spark: "SparkSession") -> dict[str, str]:
     """Spark's properties, with all of `fs.s3a.*` under `spark.hadoop.`, the latest winning."""
-    if type(spark).__module__.startswith("pyspark.sql.connect"):
-        raise InputError("amble does not run on Spark Connect; use a classic SparkSession")
-    at_start, now = dict(spark.sparkContext.getConf().getAll()), _session_conf(spark)
+    now = _session_conf(spark)
+    at_start = {} if is_connect(spark) else dict(spark.sparkContext.getConf().getAll())
+    hadoop = {} if is_connect(spark) else _hadoop_conf(spark)
     changed = {key: value for key, value in now.items() if at_start.get(key) != value}
     # Spark hands a session's properties to Hadoop under their own names.
     direct = {f"spark.hadoop.{key}": value for key, value in now.items() if key.startswith(_S3A)}
-    return at_start | _hadoop_conf(spark) | changed | direct
+    return at_start | hadoop | changed | direct
 
 
 def _session_conf(spark: "SparkSession") -> dict[str, str]:

@@ -3,38 +3,33 @@
 import contextlib
 import logging
 import os
-import shutil
 import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import IO
 
 import psutil
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
-from amble.config import Config
-from amble.engine.properties import LOCAL, QUIET, jars
-from amble.errors import AmbleError, InputError, is_interrupt
+from amble.config.spark import SparkSettings
+from amble.engine.properties import LOCAL, QUIET
+from amble.errors import AmbleError, is_interrupt
 from amble.redaction import redact
 
 log = logging.getLogger(__name__)
 
 
-def start(config: Config, log_file: IO[str]) -> SparkSession:
-    home = os.environ.get("JAVA_HOME")
-    if not shutil.which("java", path=str(Path(home, "bin")) if home else None):
-        raise InputError("amble needs Java 17 or 21: install one, such as openjdk-17-jre-headless")
-    conf = {"spark.master": config.spark.master, "spark.app.name": "amble", **QUIET}
-    if config.spark.master.startswith("local"):
+def start(settings: SparkSettings, jars: Mapping[str, str], log_file: IO[str]) -> SparkSession:
+    conf = {"spark.master": settings.master, "spark.app.name": "amble", **QUIET}
+    if settings.master.startswith("local"):
         conf |= LOCAL
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    conf |= config.spark.properties
-    for key, jar in jars(config).items():
+    conf |= settings.properties
+    for key, jar in jars.items():
         conf[key] = ",".join(filter(None, [conf.get(key), jar]))
     on_interrupt = signal.getsignal(signal.SIGINT)
     with _streams_to(log_file), _no_orphans():

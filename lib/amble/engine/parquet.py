@@ -15,7 +15,7 @@ from amble.engine.worker import Worker
 from amble.storage import Folder
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+    from pyspark.sql import DataFrame, SparkSession
 
     from amble.engine.executor import Executor
 
@@ -67,8 +67,8 @@ class Parquet:
     def schema(self, root: Folder) -> pa.Schema:
         return pq.read_schema(root.open(self.files[0]))
 
-    def frame(self, executor: "Executor") -> "DataFrame":
-        return executor.spark.read.parquet(*((executor.root / name).pattern for name in self.files))
+    def frame(self, root: Folder, spark: "SparkSession") -> "DataFrame":
+        return spark.read.parquet(*((root / name).pattern for name in self.files))
 
 
 def batches(folder: Folder, name: str, columns: list[str] | None = None) -> Iterator[pa.Table]:

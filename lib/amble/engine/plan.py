@@ -53,6 +53,11 @@ def choose(need: Need, settings: Settings, resources: Resources) -> Plan:
             f"{need.stage} runs in one process and cannot fit: {sizes}. Raise `memory`, or choose "
             "a method or trainer that can be partitioned"
         )
+    if settings.engine == "local":
+        raise InputError(
+            f"{need.stage} needs Spark, which `engine: local` rules out: {sizes}. Use `engine: "
+            "auto`, or raise `memory`"
+        )
     if settings.plan == "replicated":
         raise InputError(
             f"{need.stage} cannot fit in the replicated plan: {sizes}. Use `plan: auto`, or raise "

@@ -2,9 +2,8 @@
 
 from importlib.metadata import version
 
-import pyspark
-
-from amble.config import Config
+from amble.config.graph import GraphSettings
+from amble.config.spark import SparkSettings
 
 QUIET = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
 LOCAL = {
@@ -21,14 +20,20 @@ WITHHELD = "spark.amble.withheld"
 
 def package() -> str:
     """The Maven coordinates of the jar that matches pyspark and graphframes-py."""
+    import pyspark
+
     build = "spark3_2.12" if pyspark.__version__.startswith("3.") else "spark4_2.13"
     return f"io.graphframes:graphframes-{build}:{version('graphframes-py')}"
 
 
-def jars(config: Config) -> dict[str, str]:
+def uses_graphframes(graph: GraphSettings) -> bool:
+    return bool(graph.min_core or graph.largest_component)
+
+
+def jars(graph: GraphSettings, spark: SparkSettings) -> dict[str, str]:
     """The properties that bring GraphFrames, for a pipeline that needs it."""
-    if not (config.graph.min_core or config.graph.largest_component):
+    if not uses_graphframes(graph):
         return {}
-    if config.spark.graphframes_jar:
-        return {"spark.jars": config.spark.graphframes_jar}
+    if spark.graphframes_jar:
+        return {"spark.jars": spark.graphframes_jar}
     return {"spark.jars.packages": package()}

@@ -1,56 +1,135 @@
-"""The Spark session of a run: the caller's, spark-submit's, or one that is started for it."""
+"""The Spark session of a run: the caller's, a Connect server's, spark-submit's, or a new one."""
 
 import contextlib
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
-from pyspark import SparkConf, SparkContext
-from pyspark.sql import SparkSession
-
-from amble.config import Config
-from amble.engine.launching import spark_log, start
+from amble.config.spark import SparkSettings
 from amble.engine.properties import WITHHELD
+from amble.engine.resources import Resources
+from amble.errors import AmbleError, InputError
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_CONNECT_MODE = "SPARK_CONNECT_MODE_ENABLED"
 
 
-def is_provided() -> bool:
-    """Whether a JVM is there already, with settings of its own."""
-    return "PYSPARK_GATEWAY_PORT" in os.environ or _callers() is not None
+def is_submitted() -> bool:
+    """Whether spark-submit started this process."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
-def _callers() -> SparkSession | None:
-    """The active session is known only to its own thread, and the context to all."""
-    if active := SparkSession.getActiveSession():
-        return active
-    return SparkSession.builder.getOrCreate() if SparkContext._active_spark_context else None
+def is_connect(spark: "SparkSession") -> bool:
+    return type(spark).__module__.startswith("pyspark.sql.connect")
+
+
+def callers_session() -> "SparkSession | None":
+    """The session that this process has already. Asking does not import pyspark."""
+    if "pyspark" not in sys.modules:
+        return None
+    # The active session is known only to its own thread, and the default one to all.
+    for module in ("pyspark.sql.connect.session", "pyspark.sql.session"):
+        if module in sys.modules:
+            kind: Any = sys.modules[module].SparkSession
+            if found := kind.getActiveSession() or getattr(kind, "_default_session", None):
+                return found
+    context = getattr(sys.modules["pyspark"], "SparkContext", None)
+    has_context = getattr(context, "_active_spark_context", None)
+    return kind.builder.getOrCreate() if has_context else None
+
+
+def remote_address(settings: SparkSettings) -> str | None:
+    return settings.remote or settings.properties.get("spark.remote") or os.getenv("SPARK_REMOTE")
 
 
 @contextlib.contextmanager
-def session(config: Config, last: bool = False) -> Iterator[SparkSession]:
-    """A caller's session is used as it is, and left running.
+def new_session(
+    settings: SparkSettings, jars: Mapping[str, str], last: bool = False
+) -> Iterator["SparkSession"]:
+    """A session that ends with the block. `jars` are the properties that bring more jars.
 
     With `last`, the process ends next. A local JVM then stops by itself, which saves the second
     that pyspark waits in `stop` for one of its own threads.
     """
-    if active := _callers():
-        yield active
-    elif is_provided():
-        with _submitted(config) as spark:
+    if address := remote_address(settings):
+        with _connected(address, settings) as spark:
             yield spark
-    elif last and config.spark.master.startswith("local"):
-        with spark_log() as file:
-            yield start(config, file)
+    elif is_submitted():
+        with _submitted(settings) as spark:
+            yield spark
     else:
-        with spark_log() as file, start(config, file) as spark:
-            yield spark
+        from amble.engine.launching import spark_log, start
+
+        with spark_log() as file:
+            spark = start(settings, jars, file)
+            with (
+                contextlib.nullcontext() if last and settings.master.startswith("local") else spark
+            ):
+                yield spark
 
 
-def _submitted(config: Config) -> SparkSession:
+@contextlib.contextmanager
+def own_python(spark: "SparkSession") -> Iterator[None]:
+    """Have a local session's tasks run this Python, unless the caller has named another.
+
+    pyspark would take `python3` from the PATH, and so miss an environment that is not activated.
+    """
+    context = None if is_connect(spark) or "PYSPARK_PYTHON" in os.environ else spark.sparkContext
+    if context is None or not Resources.is_local({"spark.master": str(context.master)}):
+        yield
+        return
+    before, context.pythonExec = context.pythonExec, sys.executable
+    try:
+        yield
+    finally:
+        context.pythonExec = before
+
+
+@contextlib.contextmanager
+def _connected(address: str, settings: SparkSettings) -> Iterator["SparkSession"]:
+    try:
+        from pyspark.errors import PySparkException
+        from pyspark.sql import SparkSession
+        from pyspark.sql.connect.client.retries import DefaultPolicy
+    except ImportError:
+        raise InputError(
+            "spark.remote needs Spark 4's client: install pyspark-client or pyspark[connect]"
+        ) from None
+    with contextlib.ExitStack() as stack:
+        if _CONNECT_MODE not in os.environ:  # pyspark sets it, and it bars any classic session.
+            stack.callback(os.environ.pop, _CONNECT_MODE, None)
+        spark = SparkSession.builder.remote(address).create()
+        stack.callback(spark.stop)
+        # The usual retries would wait ten minutes for a server that is not there.
+        usual = spark.client.get_retry_policies()
+        spark.client.set_retry_policies([DefaultPolicy(max_retries=4)])
+        try:
+            spark.conf.get("spark.sql.session.timeZone")
+        except PySparkException as error:
+            spark.client.set_retry_policies([])
+            cause = str(error).strip().partition("\n")[0]
+            raise AmbleError(f"spark.remote: cannot reach {spark.client.host}. {cause}") from None
+        spark.client.set_retry_policies(usual)
+        for key, value in settings.properties.items():
+            # Those of the server's own start cannot change, as under spark-submit.
+            with contextlib.suppress(PySparkException):
+                spark.conf.set(key, value)
+        yield spark
+
+
+def _submitted(settings: SparkSettings) -> "SparkSession":
+    from pyspark import SparkConf, SparkContext
+    from pyspark.sql import SparkSession
+
     SparkContext._ensure_initialized()  # Only then does SparkConf see spark-submit's settings.
     conf = SparkConf()
     withheld = conf.get(WITHHELD, "").split(",")
-    for key, value in config.spark.properties.items():
+    for key, value in settings.properties.items():
         if key in withheld or not conf.contains(key):
             conf.set(key, value)
     if conf.get("spark.master") == "local[*]":  # What spark-submit fills in when given no master.
-        conf.setMaster(config.spark.master)
+        conf.setMaster(settings.master)
     return SparkSession.builder.config(conf=conf).getOrCreate()

@@ -74,10 +74,13 @@ class Worker:
 
         jobs: list[Future[None]] = []
         with ThreadPoolExecutor(self.threads) as pool:
-            for index, earlier in enumerate(needs):
-                jobs.append(pool.submit(run, index, [jobs[at] for at in earlier]))
-        for job in jobs:
-            job.result()
+            try:
+                for index, earlier in enumerate(needs):
+                    jobs.append(pool.submit(run, index, [jobs[at] for at in earlier]))
+                for job in jobs:
+                    job.result()
+            finally:
+                pool.shutdown(cancel_futures=True)  # So that Ctrl-C does not wait for them all.
 
     def spans(self, work: Callable[[int, int], Result], size: int, step: int) -> list[Result]:
         """`work(start, stop)` over `range(size)` in steps, on this task's threads."""

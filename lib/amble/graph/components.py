@@ -1,13 +1,57 @@
-"""The weak components of a graph that fits in one shard."""
+"""Weak components, on one shard or on many."""
+
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
+from amble.engine import Block, concatenate, deal
+from amble.graph.operator import Operator, Reported, Shard
 from amble.kernels.sparse import Sparse
 
+Parcel = tuple[np.ndarray, np.ndarray]
 
-def components_of(edges: Sparse) -> np.ndarray:
-    """Each vertex's component, numbered from 0."""
-    matrix = csr_array((edges.weights, edges.columns, edges.offsets), (edges.height,) * 2)
-    return connected_components(matrix, directed=False)[1]
+
+def components(operator: Operator, links: Block, roots: Block | None = None) -> Block:
+    """The lowest vertex that `links` connect each one with, in either direction.
+
+    In a round, each link hooks the higher of its ends' roots to the lower, and each vertex moves
+    on to its root's root (Shiloach, Vishkin 1982). `roots` is a result for fewer links.
+    """
+    roots = roots or operator.map(lambda shard: np.arange(shard.start, shard.stop, dtype=np.int32))
+    while True:
+        mail = operator.send(partial(_hooks, roots=roots), links)
+        roots = operator.receive(mail, partial(_hooked, roots=roots))
+        if not any(roots.reports):
+            return roots
+
+
+def components_of(shard: Shard, edges: Sparse) -> np.ndarray:
+    """Each vertex's component, numbered from 0, where `shard` is the whole graph."""
+    operator = Operator(replace(shard.worker, alone=True), shard.graph)
+    roots = components(operator, operator.map(lambda _: edges))
+    return np.unique(roots.rows(operator.worker, 0, shard.size), return_inverse=True)[1]
+
+
+def _hooks(shard: Shard, links: Sparse, roots: Block) -> list[Parcel]:
+    starts, ends = shard.rows(roots)[links.owners], roots.take(shard.worker, links.columns)
+    apart = starts != ends
+    higher, lower = np.maximum(starts, ends)[apart], np.minimum(starts, ends)[apart]
+    return parcels_by_root(shard, higher, lower, np.minimum)
+
+
+def _hooked(shard: Shard, parcels: list[Parcel], roots: Block) -> Reported:
+    higher, lower = concatenate(parcels)
+    moved = roots.take(shard.worker, shard.rows(roots))
+    np.minimum.at(moved, higher - shard.start, lower)
+    return Reported(moved, len(higher))
+
+
+def parcels_by_root(
+    shard: Shard, roots: np.ndarray, values: np.ndarray, combine: np.ufunc
+) -> list[Parcel]:
+    """One value for each root, so that a giant group does not swamp the shard that holds it."""
+    order = np.argsort(roots)
+    roots, starts = np.unique(roots[order], return_index=True)
+    parcel = roots, combine.reduceat(values[order], starts)
+    return deal(parcel, roots, shard.cuts)

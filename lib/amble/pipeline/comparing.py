@@ -29,7 +29,7 @@ def comparison(
 
 def _scores(run: Run, vectors: str | None) -> dict[str, dict[str, float]]:
     try:
-        given = None if vectors is None else run.spark.read.parquet(vectors)
+        given = None if vectors is None else run.engine.spark.read.parquet(vectors)
     except (AnalysisException, Py4JJavaError) as error:
         cause = "\n".join(str(error).splitlines()[:2])
         raise InputError(f"cannot read {vectors} as a Parquet table: {cause}") from None

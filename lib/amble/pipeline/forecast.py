@@ -12,7 +12,6 @@ from amble.api.recommendations import recommend_need
 from amble.config import Config
 from amble.config.embedding import WALKING_METHODS
 from amble.engine.plan import Need, Plan, choose
-from amble.engine.resources import Resources
 from amble.errors import InputError
 from amble.graph import Graph, Operator, on_shards
 from amble.graph.components import components_of
@@ -42,7 +41,7 @@ class Forecast:
 
 def forecast(config: Config, date: str | None) -> Forecast:
     with opened(config, date) as run, tempfile.TemporaryDirectory() as local:
-        shared = Folder.at(local) if Resources.is_local(run.conf) else run.work
+        shared = Folder.at(local) if run.engine.is_on_this_machine else run.work
         run.work = run.leases = shared.fresh("plan")
         try:
             return _forecast(run)
@@ -71,6 +70,7 @@ def _forecast(run: Run) -> Forecast:
             plans[stage] = str(refusal)
     cores, made = run.resources.cores, [plan for plan in plans.values() if isinstance(plan, Plan)]
     peak = max((plan.memory * min(plan.shards, cores) for plan in made), default=0)
+    on_spark = run.engine.uses_spark or any(plan.shards > 1 for plan in made)
     refused = [need.replicated for stage, need in wanted.items() if isinstance(plans[stage], str)]
     per_process = max(
         [plan.memory for plan in made] + [int(1.2 * need) for need in refused] + [1 << 29]
@@ -79,7 +79,7 @@ def _forecast(run: Run) -> Forecast:
         inputs,
         found,
         plans,
-        DRIVER + JVM + peak + _WORKER_AT_REST * (cores - 1),
+        peak + (DRIVER + JVM + _WORKER_AT_REST * (cores - 1) if on_spark else 0),
         disk,
         _settings(per_process, cores),
     )
@@ -91,7 +91,9 @@ def _survey(run: Run, graph: Graph, shards: int) -> dict[str, Any]:
     def program(operator: Operator) -> dict[str, Any]:
         facts: dict[str, Any] = {"hubs": hubs(operator, 5)}
         if shards == 1:
-            (sizes,) = operator.collect(lambda shard: np.bincount(components_of(shard.outgoing)))
+            (sizes,) = operator.collect(
+                lambda shard: np.bincount(components_of(shard, shard.outgoing))
+            )
             facts |= {"components": len(sizes), "largest_component": int(sizes.max())}
         if seeds:
             placed = place_seeds(operator, seeds, max_unmatched=1)

@@ -9,7 +9,7 @@ from typing import Any
 from amble.config import Config, load
 from amble.config.dates import parse_date
 from amble.config.loading import is_pipeline
-from amble.engine.session import session
+from amble.engine import Engine
 from amble.errors import InputError
 from amble.output.changes import Change
 from amble.output.commit import writing
@@ -43,7 +43,7 @@ def rollback(
             published.root,
             [name for name in dict.fromkeys(names) if name != Partitions.name],
             config.spark.properties,
-            lambda: stack.enter_context(session(config)),
+            lambda: stack.enter_context(Engine(config, ["publish.catalog"])).spark,
         )
         with writing(published, sinks, config.publish.grace_hours) as writer:
             if manifest := published.manifest(day):

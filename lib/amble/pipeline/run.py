@@ -15,12 +15,9 @@ from importlib.metadata import version
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
-from pyspark.sql import SparkSession
 
 from amble.config import Config, stages
-from amble.engine import Executor
-from amble.engine.conf import spark_conf
-from amble.engine.resources import Resources
+from amble.engine import Engine, Executor
 from amble.output.layout import Manifest, Output
 from amble.output.sink import Sink
 from amble.output.sinks import open_sinks, sink_names
@@ -49,12 +46,12 @@ class Run(contextlib.ExitStack):
     """The leases that it takes last until its `with` block ends."""
 
     def __init__(
-        self, config: Config, date: datetime.date, spark: SparkSession, force: bool = False
+        self, config: Config, date: datetime.date, engine: Engine, force: bool = False
     ) -> None:
         super().__init__()
-        self.config, self.date, self.spark, self.force = config, date, spark, force
-        self.stages, self.conf = stages(config), spark_conf(spark)
-        self.resources = Resources.of(self.conf, config.memory)
+        self.config, self.date, self.engine, self.force = config, date, engine, force
+        self.stages, self.conf = stages(config), engine.conf
+        self.resources = engine.resources
         self.output = Output.at(config.output, self.conf)
         work = self.output.own / "work"
         if config.work:  # Several pipelines may share it.
@@ -66,12 +63,12 @@ class Run(contextlib.ExitStack):
 
     @property
     def executor(self) -> Executor:
-        return Executor(self.work, spark=self.spark, resources=self.resources)
+        return self.engine.executor(self.work)
 
     @cached_property
     def sinks(self) -> list[Sink]:
         names = sink_names(self.config.publish)
-        return open_sinks(self.output.root, names, self.conf, lambda: self.spark)
+        return open_sinks(self.output.root, names, self.conf, lambda: self.engine.spark)
 
     def lease(self, names: Iterable[str]) -> None:
         """Take the stages that this run does not hold yet, and make sure of those that it does."""

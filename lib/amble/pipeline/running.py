@@ -9,8 +9,7 @@ from typing import Any
 from amble import inputs
 from amble.config import Config, load
 from amble.config.dates import parse_date
-from amble.engine import session
-from amble.engine.processes import warming_up
+from amble.engine import Engine
 from amble.output.layout import Manifest
 from amble.pipeline.foresight import refuse_destinations, refuse_early
 from amble.pipeline.publishing import publish
@@ -25,7 +24,7 @@ def run(
     """Do all that a pipeline file, or a mapping like one, asks for, and return the manifest.
 
     `date` is today in UTC unless given. With `force`, failed checks do not stop the publishing.
-    It uses the active Spark session, or starts one and stops it again.
+    If it needs Spark, it uses the active session, or starts one and stops it again.
     """
     with opened(config if isinstance(config, Config) else load(config), date, force) as current:
         return whole(current)
@@ -37,19 +36,20 @@ def opened(
 ) -> Iterator[Run]:
     """A run in its session. `last` says that the process will end without another."""
     day = parse_date(date)
-    # A missing input is worth knowing of before a JVM starts.
-    if not session.is_provided():
-        for source in config.input.sources().values():
-            inputs.locate(source, day, config.spark.properties)
-    with session.session(config, last) as spark, Run(config, day, spark, force) as current:
-        yield current
+    listed = config.input.sources()
+    needs = [f"input.{name}" for name, source in listed.items() if inputs.needs_spark(source)]
+    with Engine(config, needs, last=last) as engine:
+        if not engine.is_provided:  # A missing input is worth knowing of before a JVM starts.
+            for source in listed.values():
+                inputs.locate(source, day, config.spark.properties)
+        with Run(config, day, engine, force) as current:
+            yield current
 
 
 def whole(current: Run) -> Manifest:
     refuse_destinations(current)
     current.lease(current.stages)
-    with warming_up(current.spark):
-        current.record("read", afresh=True)
+    current.record("read", afresh=True)
     if "graph" in current.stages:
         refuse_early(current)
     return publish(current)

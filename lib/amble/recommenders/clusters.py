@@ -16,9 +16,10 @@ import pyarrow as pa
 from amble.config import Settings
 from amble.engine import Block, Parquet
 from amble.graph import Operator, Reported, Shard, Size
+from amble.graph.components import components
 from amble.graph.views import simple
 from amble.kernels.sparse import Sparse, offsets_of
-from amble.recommenders.communities import components, modularity
+from amble.recommenders.communities import modularity
 
 CORE_SHARES = (0.3, 0.5, 0.65, 0.8, 0.9, 0.97, 1)
 _SAMPLE = 100_000

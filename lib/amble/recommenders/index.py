@@ -3,12 +3,16 @@
 Equal vectors are indexed once. A crowd of them would trap the search, and break ties by chance.
 """
 
-import faiss
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from amble.graph import Reported, Shard
 from amble.kernels.sparse import Sparse, offsets_of
 from amble.recommenders.lists import text_ranks
+
+if TYPE_CHECKING:  # It is slow to load, so only the functions that use it import it.
+    import faiss
 
 LINKS = 24
 BUILD_EFFORT = 64
@@ -22,6 +26,8 @@ Stored = tuple[np.ndarray, Sparse]
 
 def build(shard: Shard, vectors: np.ndarray, k: int, recall: float) -> Reported:
     """A `Stored` that finds about `recall` of the `k` nearest, and the share that it did find."""
+    import faiss
+
     faiss.omp_set_num_threads(shard.worker.threads)
     members = _members(shard, vectors, k + 1)
     distinct = vectors[members.columns[members.offsets[:-1]]]
@@ -32,7 +38,9 @@ def build(shard: Shard, vectors: np.ndarray, k: int, recall: float) -> Reported:
     return Reported((faiss.serialize_index(index), members), found)
 
 
-def load(shard: Shard, serialised: np.ndarray) -> faiss.Index:
+def load(shard: Shard, serialised: np.ndarray) -> "faiss.Index":
+    import faiss
+
     faiss.omp_set_num_threads(shard.worker.threads)
     return faiss.deserialize_index(serialised)
 
@@ -48,7 +56,9 @@ def _members(shard: Shard, vectors: np.ndarray, kept: int) -> Sparse:
     return members.where(members.places < kept)
 
 
-def _exact(vectors: np.ndarray) -> faiss.Index:
+def _exact(vectors: np.ndarray) -> "faiss.Index":
+    import faiss
+
     index = faiss.IndexFlatIP(vectors.shape[1])
     index.add(vectors)
     return index
@@ -56,9 +66,11 @@ def _exact(vectors: np.ndarray) -> faiss.Index:
 
 def _approximate(
     vectors: np.ndarray, k: int, recall: float, alone: bool
-) -> tuple[faiss.Index, float]:
+) -> tuple["faiss.Index", float]:
     """HNSW serves its own vectors better than other shards' ones. So unless the shard is `alone`,
     the probes stay outside until they have been used."""
+    import faiss
+
     index = faiss.IndexHNSWFlat(vectors.shape[1], LINKS, faiss.METRIC_INNER_PRODUCT)
     index.hnsw.efConstruction = BUILD_EFFORT
     inside, outside = np.split(vectors, [len(vectors) - (0 if alone else _PROBES)])
@@ -69,7 +81,7 @@ def _approximate(
 
 
 def _calibrate(
-    index: faiss.IndexHNSW, probes: np.ndarray, k: int, recall: float, skipped: int
+    index: "faiss.IndexHNSW", probes: np.ndarray, k: int, recall: float, skipped: int
 ) -> float:
     """Raise the search's effort until the probes reach `recall`, and return what they do reach.
 

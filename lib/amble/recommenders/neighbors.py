@@ -7,8 +7,8 @@ only one at a time. A vector of zeros has no neighbours and is nobody's.
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
-import faiss
 import numpy as np
 
 from amble.config.friends import NeighborSettings
@@ -19,6 +19,9 @@ from amble.graph import Operator, Shard, Size
 from amble.kernels.pairs import dense_dots
 from amble.kernels.sparse import Sparse, from_padded, offsets_of, stack
 from amble.recommenders import index, lists
+
+if TYPE_CHECKING:
+    import faiss
 
 EXACT_UP_TO = 30_000
 _SPARE = 3  # Faiss may order near ties otherwise than the similarities that are published.
@@ -75,7 +78,7 @@ def _search_all(shard: Shard, units: Block, indexes: Block, k: int) -> Sparse:
 
 
 def _search(
-    searched: faiss.Index, members: Sparse, queries: np.ndarray, others: np.ndarray, k: int
+    searched: "faiss.Index", members: Sparse, queries: np.ndarray, others: np.ndarray, k: int
 ) -> Sparse:
     """The rows of `others` that may be nearest to each query, with their similarities."""
     scores, groups = searched.search(queries, k + 1 + _SPARE)

@@ -1,0 +1,33 @@
+"""The local engine: one shard, on this process's threads, with no JVM."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from threadpoolctl import threadpool_limits
+
+from amble.engine.executor import Executor
+from amble.engine.spark import SparkExecutor
+from amble.engine.worker import Item, Result, Worker
+
+
+class LocalExecutor(Executor):
+    """Work on more than one shard is handed to Spark."""
+
+    def map(self, work: Callable[[Worker, Item], Result], items: Iterable[Item]) -> list[Result]:
+        worker = Worker(self.root, self.area, self.scratch, self.resources.cores)
+        # As in Spark's tasks. BLAS's own threads would compete with the worker's, and would make
+        # the order of its sums depend on the cores.
+        with threadpool_limits(1, "blas"):
+            return worker.map(work, items)
+
+    def parallelism(self) -> int:
+        return self.resources.cores
+
+    def for_shards(self, shards: int) -> Executor:
+        if shards == 1:
+            return self
+        self.engine.require_spark(f"work on {shards} shards")
+        return SparkExecutor(self.root, self.area, self.scratch, engine=self.engine)
+
+    def run_alone(self, program: Callable[[Worker], Result]) -> Result:
+        return self.map(lambda worker, _: program(replace(worker, alone=True)), [0])[0]
