@@ -1,6 +1,7 @@
 import datetime
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -84,6 +85,20 @@ def test_dates_that_are_written_at_once_all_arrive(sink, tmp_path):
     assert delta_rows(sink.location("embeddings")) == dated(**days)
 
 
+def test_a_vacuum_spares_the_files_that_another_run_is_about_to_commit(sink, tmp_path):
+    place, rows = Folder.at(tmp_path), vectors(["a"])
+    put(sink, place, "embeddings", DAY_2, rows)
+    meanwhile = [lambda: put(sink, place, "embeddings", DAY_2, rows)]
+
+    def is_current():
+        while meanwhile:
+            meanwhile.pop()()
+        return True
+
+    put(sink, place, "embeddings", DAY_1, rows, is_current)
+    assert delta_rows(sink.location("embeddings")) == dated(**{DAY_1: rows, DAY_2: rows})
+
+
 def test_replaced_files_stay_for_the_retention_period_and_no_longer(sink, tmp_path):
     place, location = Folder.at(tmp_path), sink.location("embeddings")
     put(sink, place, "embeddings", DAY_1, vectors(["a"]))
@@ -97,8 +112,9 @@ def test_replaced_files_stay_for_the_retention_period_and_no_longer(sink, tmp_pa
     assert delta_rows(location) == dated(**{DAY_2: vectors(["b"])})
 
 
-def test_a_missing_extra_is_named(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "deltalake", None)
+@pytest.mark.parametrize("module", [None, SimpleNamespace(__version__="1.1.0")])
+def test_a_missing_or_old_extra_is_named(tmp_path, monkeypatch, module):
+    monkeypatch.setitem(sys.modules, "deltalake", module)
     with pytest.raises(InputError, match=r"install amble\[delta\]"):
         DeltaSink(Folder.at(tmp_path), "out")
 

@@ -221,6 +221,14 @@ def test_a_delta_folder_on_an_object_store(tmp_path):
         )
         assert root.names() == ["embeddings"]
         assert Folder.at("s3a://amble", properties).names() == ["my lake 50%20 #é", "out"]
+
+        (tmp_path / "second").mkdir()
+        with services.object_store(tmp_path / "second") as elsewhere:
+            rows, sink = sinks.vectors(["far"]), DeltaSink(root, "out")
+            sinks.put(sink, Folder.at("s3a://amble/out", elsewhere), "labels", DAY_1, rows)
+        found = delta_rows(url.replace("embeddings", "labels"), **options)
+        assert found == sinks.dated(**{DAY_1: rows})
+
         wrong_key = properties | {"spark.hadoop.fs.s3a.secret.key": "wrong"}
         for place in (Folder.at("s3://absent/a", properties), Folder.at("s3://amble/a", wrong_key)):
             with pytest.raises(InputError, match="cannot write to"):

@@ -1,10 +1,9 @@
 """Delta tables in a folder, written by the `deltalake` library with no JVM.
 
 The published Parquet files are copied as they are and then named in one Delta commit, so no row is
-decoded, and on S3 no byte passes through this process.
+decoded, and within one object store no byte passes through this process.
 """
 
-import importlib.util
 import json
 import re
 import time
@@ -15,6 +14,7 @@ from urllib.parse import quote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from packaging.version import Version
 
 from amble.errors import AmbleError, InputError
 from amble.output.table_rules import DATE_COLUMN, OWNER_PROPERTY, added_columns, check_owner
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from deltalake import DeltaTable
     from deltalake.transaction import AddAction
 
+# 1.7 misreads some paths, and the vacuum of 1.1 deletes files that are still needed.
+_OLDEST_DELTALAKE = "1.8"
 _ATTEMPTS = 10
 _REFUSALS = "ACCESS_DENIED|NO_SUCH_BUCKET|INVALID_ACCESS_KEY_ID|SIGNATURE_DOES_NOT_MATCH"
 _DATE_ONLY = pa.schema([(DATE_COLUMN, pa.date32())])
@@ -33,8 +35,7 @@ class DeltaSink:
     """Keeps each table at `root/<table>`. `owner` names the output folder that they copy."""
 
     def __init__(self, root: Folder, owner: str) -> None:
-        if importlib.util.find_spec("deltalake") is None:
-            raise InputError("publish.delta needs the deltalake library; install amble[delta]")
+        _require_deltalake()
         self._root, self._owner, self._is_writable = root, owner, False
 
     @property
@@ -171,6 +172,18 @@ class DeltaSink:
             return pa.schema([*added_columns(self.location(table), _DATE_ONLY, given), *_DATE_ONLY])
         existing = pa.schema(target.schema().to_arrow())
         return pa.schema([*existing, *added_columns(self.location(table), existing, given)])
+
+
+def _require_deltalake() -> None:
+    refusal = InputError(
+        f"publish.delta needs deltalake {_OLDEST_DELTALAKE} or later; install amble[delta]"
+    )
+    try:
+        import deltalake
+    except ImportError:
+        raise refusal from None
+    if Version(deltalake.__version__) < Version(_OLDEST_DELTALAKE):
+        raise refusal
 
 
 def _copy(folder: Folder, name: str, table: Folder, date: str) -> "AddAction":

@@ -146,7 +146,7 @@ class Folder:
             self.delete(temporary)
 
     def copy(self, name: str, target: "Folder", new_name: str) -> None:
-        if self.system.type_name == target.system.type_name:
+        if self.system.type_name == target.system.type_name and self.s3 == target.s3:
             self.system.copy_file(f"{self.path}/{name}", target._prepared(new_name))
         else:
             with self.open(name) as source, target.create(new_name) as sink:
