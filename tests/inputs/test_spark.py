@@ -2,6 +2,7 @@
 
 import datetime
 import random
+from decimal import Decimal
 from types import SimpleNamespace
 
 import pyarrow as pa
@@ -63,12 +64,14 @@ def test_a_rows_hash_is_the_one_that_spark_gave_to_older_manifests(spark, tmp_pa
             "dst": [rng.randrange(-(2**63), 2**63) for _ in range(size)],
             "label": [rng.choice([0.0, 2.0, -1.5e-4, 0.25, 12345678.0, 1e7]) for _ in range(size)],
             "graph": moments,
+            "id": pa.array([Decimal(n % 3) / 10**8 for n in range(size)], pa.decimal128(38, 10)),
             "weight": [rng.random() for _ in range(size)],
             "timestamp": pa.array(moments, pa.timestamp("us", "UTC")),
         }
     )
     pq.write_table(pa.table(rows), tmp_path / "rows.parquet")
-    hashed = "xxhash64(src, string(dst), string(label), string(graph), weight, timestamp)"
+    ids = ", ".join(f"try_cast({name} as string)" for name in rows.schema.names[:5])
+    hashed = f"xxhash64({ids}, weight, timestamp)"
     expected = spark.read.parquet(str(tmp_path / "rows.parquet")).selectExpr(hashed).collect()
     assert row_hashes(rows).tolist() == [value for (value,) in expected]
     assert row_hashes(rows[5:]).tolist() == [value for (value,) in expected[5:]]

@@ -269,3 +269,12 @@ def test_no_other_refusal_quotes_an_unused_column(load, text, settings):
     with pytest.raises(InputError) as caught:
         load(text, **settings)
     assert "ann@" not in str(caught.value)
+
+
+def test_only_spaces_and_tabs_separate_words(load):
+    assert rows_of(load("1\f2 3\n4\t 5\n", header=False)) == [("1\f2", "3", 1), ("4", "5", 1)]
+
+
+def test_a_broken_row_of_an_adjacency_list_is_bad(load):
+    with pytest.raises(InputError, match=r"row 2: a quoted field .* `multiline`\n"):
+        load('a "b c"\nd "e\n', name="g.adjlist")

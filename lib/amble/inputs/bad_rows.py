@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from amble.inputs.column_types import as_text
-from amble.inputs.raw import Part, RawRows
+from amble.inputs.raw import Part, RawRows, mask
 
 MAX_REJECT_LENGTH = 10_000
 REJECTS = pa.schema(
@@ -30,7 +30,8 @@ def rejects_of(
     else:
         texts = [given.fill_null("") for given in values.values()]
         shown = pc.binary_join_element_wise(*texts, rows.separator)
-        shown = pc.if_else(pc.equal(shown, rows.separator * (len(texts) - 1)), "", shown)
+    has_values = np.logical_or.reduce([mask(given.is_valid()) for given in values.values()])
+    shown = pc.if_else(has_values, shown, "")
     return pa.table(
         [
             pc.utf8_slice_codeunits(shown, 0, MAX_REJECT_LENGTH),

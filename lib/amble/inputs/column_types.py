@@ -1,5 +1,8 @@
 """The types in which columns are kept. Each is one that Spark has too, so it can be published."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -70,13 +73,19 @@ def common_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
 def as_text(values: pa.Array) -> pa.Array:
     """Values as text, spelled as Spark spells them."""
     if types.is_floating(values.type):
-        coded = values.dictionary_encode()
-        distinct = coded.dictionary.to_numpy(zero_copy_only=False)
-        return pa.array(map(_float_text, distinct), pa.string()).take(coded.indices)
+        return _spelled_singly(values, _float_text)
+    if types.is_decimal(values.type) and values.type.scale > 6:  # Arrow would write 0 as 0E-7.
+        return _spelled_singly(values, "{:f}".format)
     if types.is_timestamp(values.type):
         texts = values.cast(pa.timestamp("us")).cast(pa.string())
         return pc.ascii_rtrim(pc.ascii_rtrim(texts, "0"), ".")
     return values.cast(pa.string())
+
+
+def _spelled_singly(values: pa.Array, spell: Callable[[Any], str]) -> pa.Array:
+    coded = values.dictionary_encode()
+    distinct = coded.dictionary.to_numpy(zero_copy_only=False)
+    return pa.array(map(spell, distinct), pa.string()).take(coded.indices)
 
 
 def _float_text(value: np.floating) -> str:

@@ -32,7 +32,13 @@ _HINTS = {
 def open_delimited(files: Sequence[InputFile], source: Source, schema: InputSchema) -> RawInput:
     """Read each file by its own header, so that their columns may differ in order."""
 
-    found = inspect_each(files, lambda file: find_layout(file.head(), source, schema))
+    def inspect(file: InputFile) -> Layout | None:
+        layout = find_layout(file.head(), source, schema)
+        if layout and file is not files[0]:  # There may be too many files to hold their samples.
+            return replace(layout, sample=layout.sample[:1])
+        return layout
+
+    found = inspect_each(files, inspect)
     layouts = {file: layout for file, layout in zip(files, found, strict=True) if layout}
     if not layouts:
         raise InputError(f"{files[0].name}: there are no rows")
@@ -48,8 +54,11 @@ def open_delimited(files: Sequence[InputFile], source: Source, schema: InputSche
             places = [place for column, place in layout.places if holds_ids(column)]
             doubts[file.name] = [value for at, value in enumerate(layout.sample[0]) if at in places]
     with about(first.name):
-        notes = _notes(layouts[first], source) | _hints(first.head(), layouts[first])
-    return RawInput(parts, _columns(layouts[first]), notes=notes, doubts=doubts)
+        head, leading = first.head(), layouts[first]
+        if first is not files[0]:
+            leading = find_layout(head, source, schema) or leading
+        notes = _notes(leading, source) | _hints(head, leading)
+    return RawInput(parts, _columns(leading), notes=notes, doubts=doubts)
 
 
 def _parse(layout: Layout, span: Span) -> Iterator[RawRows]:

@@ -46,8 +46,9 @@ class Fields(NamedTuple):
         return np.cumsum(self.counts) - self.counts
 
     def column(self, place: int) -> pa.Array:
-        """The values at one position, which are null in the rows that are too short."""
-        return self.values.take(pa.array(self.starts + place, mask=self.counts <= place))
+        """The values at one position, which are null in the rows that are short or broken."""
+        missing = (self.counts <= place) | self.broken
+        return self.values.take(pa.array(self.starts + place, mask=missing))
 
     def filled_from(self, place: int) -> tuple[np.ndarray, np.ndarray]:
         """The row, and the index in `values`, of each value at `place` or later but the empty."""
@@ -84,7 +85,8 @@ class Dialect:
         """Every value of rows that may have any number of them."""
         broken, spaced = np.zeros(len(rows), bool), self.separator == " "
         rows = pc.ascii_trim(rows, " \t") if spaced else rows
-        if not has_byte(rows, b'"'):
+        # Arrow's white space includes two control characters that separate nothing here.
+        if not any(has_byte(rows, byte) for byte in (b'"', b"\v", b"\f")):
             lists = (
                 pc.ascii_split_whitespace(rows)
                 if spaced

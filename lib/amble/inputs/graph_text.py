@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
 from amble.config.inputs import Source
 from amble.errors import InputError
@@ -70,7 +71,9 @@ def _parse_adjacency(
             rows, indices = fields.filled_from(1)
             broken = np.flatnonzero(fields.broken)  # They have no neighbours, but must be reported.
             rows = np.concatenate([rows, broken])
-            neighbors = [fields.values.take(np.concatenate([indices, fields.starts[broken]]))]
+            neighbors = [
+                pa.concat_arrays([fields.values.take(indices), pa.nulls(len(broken), "utf8")])
+            ]
         values = dict(zip(columns, [fields.column(0).take(rows), *neighbors], strict=True))
         faults = [Fault(fault.rows[rows], fault.reason) for fault in (lines.fault, fields.fault)]
         yield RawRows(values, lines.numbers[rows], lines.end, faults, dialect.separator)

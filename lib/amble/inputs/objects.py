@@ -63,15 +63,18 @@ def open_object(data: Any, schema: InputSchema, chosen: Chosen) -> RawInput:
     names = [name for name, _ in given]
     found = {column: given[place] for column, place in schema.match(names, chosen).items()}
     arrays = {column: _array(values, name, column) for column, (name, values) in found.items()}
+    types = {column: _type(arrays[column], name) for column, (name, _) in found.items()}
 
     def batches() -> Iterator[RawRows]:
         for start in range(0, len(next(iter(arrays.values()))), BATCH_ROWS):
-            yield RawRows.after(start, {c: v.slice(start, BATCH_ROWS) for c, v in arrays.items()})
+            # A slice is copied, since a whole column of text may be too large for its type here.
+            slices = {c: pa.concat_arrays([v.slice(start, BATCH_ROWS)]) for c, v in arrays.items()}
+            yield RawRows.after(start, {c: converted(v, types[c]) for c, v in slices.items()})
 
     return RawInput(
         [Part(batches)],
         {column: name for column, (name, _) in found.items()},
-        {column: values.type for column, values in arrays.items()},
+        types,
         {"directed": data.is_directed()} if is_network(data) else {},
         in_memory=True,
     )
@@ -139,11 +142,15 @@ def _python_columns(data: Any, schema: InputSchema) -> list[tuple[str, Any]]:
 
 def _array(values: Any, name: str, column: str) -> pa.Array:
     array = _convert(values, name)
-    wanted = standard_type(array.type, name)
-    if pa.types.is_floating(wanted) and holds_ids(column):
+    if pa.types.is_floating(_type(array, name)) and holds_ids(column):
         is_coded = pa.types.is_dictionary(array.type)
         return _whole_if_possible(array.dictionary_decode() if is_coded else array, name)
-    return converted(array, UTC_TIME if pa.types.is_timestamp(wanted) else wanted)
+    return array
+
+
+def _type(values: pa.Array, name: str) -> pa.DataType:
+    wanted = standard_type(values.type, name)
+    return UTC_TIME if pa.types.is_timestamp(wanted) else wanted
 
 
 def _convert(values: Any, name: str) -> pa.Array:
