@@ -152,6 +152,26 @@ def standalone(folder):
         yield settings, workers
 
 
+@contextlib.contextmanager
+def connect_server(folder, *options):
+    """A Spark Connect server with two cores. Yields its address."""
+    port = free_port()
+    settings = {
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+        "spark.connect.grpc.binding.port": port,
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.extraJavaOptions": QUICK_JVM,
+        "spark.sql.warehouse.dir": folder / "warehouse",
+        "spark.ui.enabled": "false",
+    }
+    command = [BIN / "spark-submit", "--master", "local[2]", *options]
+    command += [word for key, value in settings.items() for word in ("--conf", f"{key}={value}")]
+    command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
+    with running([*command, "spark-internal"], folder / "connect.log"):
+        wait_until(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
+        yield f"sc://127.0.0.1:{port}"
+
+
 def submission(folder, properties, job, *words):
     """A spark-submit command. The properties go in a file, to keep keys off the command line."""
     file = folder / "spark.properties"

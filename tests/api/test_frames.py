@@ -108,7 +108,7 @@ def test_an_unknown_option_suggests_the_nearest():
         amble.embed(None, dimension=3)
 
 
-def test_typed_vertices_go_through_every_stage(spark, tmp_path):
+def test_typed_vertices_go_through_every_stage(tmp_path):
     def source(name, rows, kind):
         path = write_csv(tmp_path / f"{name}.csv", "src,dst", rows)
         return {"path": path, "src_type": "account", "dst_type": kind}
@@ -130,7 +130,7 @@ def test_typed_vertices_go_through_every_stage(spark, tmp_path):
     assert list(walks[walks.type == "card"].path_type.iloc[0][:3]) == ["card", "account", "card"]
 
 
-def test_integer_edges_match_text_seeds(spark, tmp_path):
+def test_integer_edges_match_text_seeds(tmp_path):
     pd.DataFrame({"src": [1, 2], "dst": [2, 3]}).to_parquet(tmp_path / "edges.parquet")
     seeds = write_csv(tmp_path / "seeds.csv", "vertex,label", [(1, "x"), (3, "y")])
     amble.run(
@@ -147,7 +147,7 @@ def test_integer_edges_match_text_seeds(spark, tmp_path):
         ("graph.mtx", "%%MatrixMarket matrix coordinate pattern symmetric\n4 4 2\n2 1\n3 2\n"),
     ],
 )
-def test_a_file_that_lists_a_vertex_without_edges_keeps_it(spark, tmp_path, name, text):
+def test_a_file_that_lists_a_vertex_without_edges_keeps_it(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     amble.run(config_of(tmp_path, []) | {"input": {"edges": tmp_path / name}})
     statuses = table(tmp_path / "out", "embeddings").set_index("id").status

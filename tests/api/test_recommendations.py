@@ -34,7 +34,7 @@ def test_there_may_be_nothing_to_exclude(spark):
     assert amble.recommend(frame("u1: a b; u2: a"), exclude=nothing).first().item_id == "b"
 
 
-def test_a_stranger_in_a_list_need_not_have_the_ids_type(spark, tmp_path):
+def test_a_stranger_in_a_list_need_not_have_the_ids_type(tmp_path):
     pd.DataFrame({"user": [1, 1, 2], "item": [7, 8, 7]}).to_parquet(tmp_path / "seen.parquet")
     (tmp_path / "exclude.csv").write_text("user,item\nguest,7\n")
     (tmp_path / "items.csv").write_text("item\n8\nB07\n")

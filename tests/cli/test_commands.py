@@ -29,7 +29,7 @@ def test_help_imports_nothing_heavy():
         (["--set", "embeding.method=svd"], "did you mean 'embedding'"),
         (["--date", "2025-02-30"], "YYYY-MM-DD"),
         (["--set", "input.seeds=absent.csv"], "absent.csv does not exist"),
-        ([], "needs Java"),
+        (["--set", "engine=spark"], "needs Spark, and so Java"),
     ],
 )
 def test_a_mistake_is_one_line_before_any_jvm(tmp_path, words, message):
@@ -49,10 +49,10 @@ def test_init_writes_the_example_in_conf_and_overwrites_nothing(tmp_path):
     assert (tmp_path / "example.yaml").read_text() == "mine"
 
 
-def test_one_core_and_another_hash_seed_give_the_same_vectors(spark, tmp_path):
+def test_one_core_and_another_hash_seed_give_the_same_vectors(tmp_path):
     config = config_of(tmp_path, communities(0), embedding={"buckets": 4})
     amble.run(config, DAY_1)
-    settings = ["embedding.dimensions=16", "embedding.buckets=4", "spark.master=local[1]"]
+    settings = ["embedding.dimensions=16", "embedding.buckets=4", "spark.master=local[1]", "engine=local"]
     result = command(
         *("embed", tmp_path / "edges.csv", "--out", tmp_path / "other", "--method", "deepwalk"),
         *(word for setting in settings for word in ("--set", setting)),
@@ -74,7 +74,7 @@ def test_a_bad_row_exits_2_with_no_trace(tmp_path):
     assert "Traceback" not in result.stderr and "java" not in result.stderr
 
 
-def test_plan_describes_the_input_and_writes_nothing(spark, tmp_path):
+def test_plan_describes_the_input_and_writes_nothing(tmp_path):
     edges = [("hub", leaf) for leaf in "abc"] + [("a", "hub"), ("x", "x"), ("x", "y")]
     config = config_of(tmp_path, edges, [("a", "one"), ("nobody", "two")])
     config["input"]["interactions"] = write_csv(tmp_path / "seen.csv", "user,item", [(1, 2)])

@@ -1,11 +1,9 @@
 import numpy as np
-import pytest
 
 import amble
 from tests.graphs import communities
 from tests.runs import DAY_1, DAY_2, DAY_3, config_of, vectors
 
-pytestmark = pytest.mark.usefixtures("spark")
 EDGES = communities(0, count=8, size=25, inside=4)
 
 

@@ -11,8 +11,6 @@ from tests.graphs import communities
 from tests.interactions import tastes
 from tests.runs import DAY_1, DAY_2, REPOSITORY, config_of, table
 
-pytestmark = pytest.mark.usefixtures("spark")
-
 
 def test_seeds_that_lost_their_labels_are_refused_after_another_command(tmp_path):
     edges, seeds = communities(0), [(vertex, vertex // 50) for vertex in range(0, 200, 4)]

@@ -24,7 +24,7 @@ def pipeline(folder, edges=EDGES, labels=None, **settings):
     return {"input": paths, "output": str(folder / "out"), **settings}
 
 
-def test_a_run_publishes_each_figure_beside_the_others(spark, tmp_path):
+def test_a_run_publishes_each_figure_beside_the_others(tmp_path):
     settings = {
         "embedding": {"method": "auto", "dimensions": 8},
         "evaluate": {"tasks": TASKS, "methods": ["svd"]},
@@ -48,7 +48,7 @@ def test_python_scores_given_vectors_on_many_shards(spark):
     assert table["given"]["classification.micro_f1"] == 1
 
 
-def test_the_command_compares_methods_and_leaves_no_file(spark, tmp_path):
+def test_the_command_compares_methods_and_leaves_no_file(tmp_path):
     config = pipeline(tmp_path, embedding={"dimensions": 8})
     (tmp_path / "run.yaml").write_text(json.dumps(config))
     LABELS.to_csv(tmp_path / "labels.csv", index=False)
@@ -72,7 +72,7 @@ def test_broken_vectors_are_refused(spark, rows, cause):
 
 
 @pytest.mark.parametrize("name", ["missing", "edges.csv"])
-def test_vectors_that_are_not_parquet_are_refused(spark, tmp_path, name):
+def test_vectors_that_are_not_parquet_are_refused(tmp_path, name):
     edges = pipeline(tmp_path)["input"]["edges"]
     result = CliRunner().invoke(app, ["evaluate", edges, "--vectors", str(tmp_path / name)])
     assert isinstance(result.exception, amble.InputError)
@@ -94,7 +94,7 @@ def test_whole_graphs_are_published_and_classified(spark, tmp_path):
     np.testing.assert_allclose(alone.embedding, among, atol=1e-6)
 
 
-def test_sdne_s_encoder_follows_the_vectors_into_the_parent_s_space(spark, tmp_path):
+def test_sdne_s_encoder_follows_the_vectors_into_the_parent_s_space(tmp_path):
     embedding = {"method": "sdne", "dimensions": 4, "sdne": {"hidden": [], "epochs": 3}}
     for day in (1, 2):
         amble.run(pipeline(tmp_path, embedding=embedding, seed=day), f"2027-01-0{day}", force=True)

@@ -30,7 +30,7 @@ def forms(folder, graph, draw):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_every_form_gives_the_same_results(spark, tmp_path, seed):
+def test_every_form_gives_the_same_results(tmp_path, seed):
     draw = random.Random(seed)
     graph = nx.connected_watts_strogatz_graph(draw.randint(6, 30), 4, 0.5, seed=seed)
     graph = nx.convert_node_labels_to_integers(graph, first_label=1)

@@ -14,7 +14,7 @@ def test_only_the_rule_needs_clusters():
     assert "clusters" in stages(load(config, ["friends.method=clusters"]))["friends"].after
 
 
-def test_a_run_publishes_lists_that_the_commands_read(spark, tmp_path):
+def test_a_run_publishes_lists_that_the_commands_read(tmp_path):
     """Integers in a CSV file are text."""
     edges, output = communities(0), tmp_path / "out"
     sections = {"friends": {"k": 3}, "clusters": {"eps": 0.2}, "embedding": {"method": "svd"}}

@@ -8,7 +8,6 @@ import amble
 from tests.graphs import communities
 from tests.runs import DAY_1, DAY_2, DAY_3, REPOSITORY, config_of, table, vectors, write_csv
 
-pytestmark = pytest.mark.usefixtures("spark")
 EDGES = communities(0)
 NEW = "-first"
 NEXT = [edge for at, edge in enumerate(EDGES) if at % 100 and 7 not in edge] + [

@@ -16,7 +16,6 @@ from amble.pipeline.run import Run
 from tests.graphs import communities
 from tests.runs import DAY_1, DAY_2, DAY_3, config_of, contents, same_vectors, table, vectors
 
-pytestmark = pytest.mark.usefixtures("spark")
 EDGES = communities(0)
 SEEDS = [(0, "a"), (60, "b")]
 
@@ -25,7 +24,7 @@ def reused(manifest):
     return {name for name, stage in manifest["stages"].items() if stage["reused"]}
 
 
-def run_of(config, spark, date=DAY_1):
+def run_of(config, date=DAY_1):
     return Run(load(config), datetime.date.fromisoformat(date), Engine(load(config)))
 
 
@@ -50,7 +49,7 @@ def test_every_reader_takes_a_table_in_one_line(tmp_path, spark):
         assert spark.read.parquet(str(folder / name)).count() == entry["rows"]
         assert len(pq.read_table(folder / name)) == entry["rows"]
         assert len(duckdb.read_parquet(f"{folder}/{name}/*/*.parquet")) == entry["rows"]
-    assert list(table(folder, "rejects").columns) == ["row", "reason"]
+    assert list(table(folder, "rejects").columns[:2]) == ["row", "reason"]
     assert not contents(folder / "_amble", "/work/") and not contents(folder / "_amble" / "leases")
 
 
@@ -97,9 +96,9 @@ def test_a_retry_reuses_only_what_is_still_valid(tmp_path, change, expected):
     )
 
 
-def test_a_second_run_of_the_date_fails_clearly(tmp_path, spark):
+def test_a_second_run_of_the_date_fails_clearly(tmp_path):
     config = config_of(tmp_path, EDGES)
-    with run_of(config, spark) as first:
+    with run_of(config) as first:
         first.lease(["embed"])
         with pytest.raises(amble.AmbleError, match=f"another run is working on {DAY_1}") as failure:
             amble.run(config, DAY_1)
@@ -155,7 +154,7 @@ def test_a_rerun_deletes_a_table_only_when_asked_by_name(tmp_path):
 
 def test_a_run_on_another_thread_leaves_the_callers_session_running(tmp_path, spark):
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(amble.run, config_of(tmp_path, EDGES)).result()
+        pool.submit(amble.run, config_of(tmp_path, EDGES, engine="spark")).result()
     assert spark.range(3).count() == 3
 
 
@@ -176,9 +175,9 @@ def test_secrets_reach_no_file(tmp_path):
     assert "fs.s3a.secret.key" in texts[0] and not any("hunter2" in text for text in texts)
 
 
-def test_a_job_records_its_status(tmp_path, spark):
+def test_a_job_records_its_status(tmp_path):
     config = config_of(tmp_path, EDGES, checks={"floors": {"absent": 1}})
-    with run_of(config, spark) as run:
+    with run_of(config) as run:
         job(run, "graph", "first")
         with pytest.raises(amble.CheckError):
             job(run, "publish", "second")

@@ -32,7 +32,7 @@ def embed(
     edges: Any,
     *,
     vertices: Any = None,
-    previous: "DataFrame | None" = None,
+    previous: Any = None,
     columns: Mapping[str, str] | None = None,
     work_dir: Place | None = None,
     **options: Any,

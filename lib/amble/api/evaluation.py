@@ -23,7 +23,7 @@ def evaluate(
     edges: Any,
     *,
     labels: Any = None,
-    vectors: "DataFrame | None" = None,
+    vectors: Any = None,
     columns: Mapping[str, str] | None = None,
     work_dir: Place | None = None,
     **options: Any,
@@ -50,7 +50,7 @@ def compare(
     graph: Graph,
     settings: Settings,
     labels: Snapshot | None,
-    given: "DataFrame | None",
+    given: Any,
 ) -> Evaluation:
     """Score `given` and `evaluate.methods`, and `embedding.method` if it is set or alone."""
     methods = settings.evaluate.methods

@@ -36,8 +36,8 @@ def refuse_destinations(run: Run) -> None:
 
 
 def refuse_early(run: Run) -> None:
-    """Raise if a stage cannot fit, or if the vectors could not be published."""
+    """Raise if a stage cannot fit or lacks Spark, or if the vectors could not be published."""
     for need in needs(run, run.product("graph").size).values():
-        choose(need, run.config, run.resources)
+        run.executor.for_shards(choose(need, run.config, run.resources).shards)
     if "embed" in run.stages:
         refuse_another_space(run)
