@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.cache/tools/bin:$(PATH)
 
-.PHONY: run test test-fast test-system test-spark3 lint bench docs airflow install
+.PHONY: run test test-fast test-system test-spark3 test-connect lint bench docs airflow install
 
 run: $(UV)
 	$(UV) sync --locked --quiet --inexact --no-dev
@@ -22,7 +22,7 @@ test-fast: install
 # Tests that start a cluster, an object store, Airflow's scheduler or a browser, or fetch jars.
 test-system: install .cache/tools/bin/minio
 	command -v chromium || (apt-get update -qq && apt-get install -qq --yes chromium)
-	UV=$(abspath $(UV)) $(PYTEST) tests/system
+	UV=$(abspath $(UV)) $(PYTEST) tests/system --ignore tests/system/test_engines.py
 
 test-spark3: install
 	$(UV) venv --quiet --allow-existing --python $(BIN)/python .venv-spark3
@@ -30,6 +30,13 @@ test-spark3: install
 		'pyspark==3.5.*' graphframes-py==0.11.0 pytest networkx duckdb
 	.venv-spark3/bin/pytest -q tests/api/test_frames.py tests/system/test_graphframes.py \
 		tests/pipeline/test_publishing.py::test_every_reader_takes_a_table_in_one_line
+
+# The three engines side by side. The Connect client has pyspark-client in place of pyspark.
+test-connect: install
+	$(UV) venv --quiet --allow-existing --python $(BIN)/python .venv-connect
+	echo pyspark | $(UV) pip install --quiet --compile-bytecode --python .venv-connect --no-config \
+		--excludes - --editable . 'pyspark-client==4.1.*'
+	$(PYTEST) tests/system/test_engines.py
 
 lint: install
 	$(BIN)/ruff check .

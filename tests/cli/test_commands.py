@@ -52,7 +52,12 @@ def test_init_writes_the_example_in_conf_and_overwrites_nothing(tmp_path):
 def test_one_core_and_another_hash_seed_give_the_same_vectors(tmp_path):
     config = config_of(tmp_path, communities(0), embedding={"buckets": 4})
     amble.run(config, DAY_1)
-    settings = ["embedding.dimensions=16", "embedding.buckets=4", "spark.master=local[1]", "engine=local"]
+    settings = [
+        "embedding.dimensions=16",
+        "embedding.buckets=4",
+        "spark.master=local[1]",
+        "engine=local",
+    ]
     result = command(
         *("embed", tmp_path / "edges.csv", "--out", tmp_path / "other", "--method", "deepwalk"),
         *(word for setting in settings for word in ("--set", setting)),
