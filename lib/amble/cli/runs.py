@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from amble.cli.options import ConfigFile, Date, Edges, Force, Out, Overrides, Published
+from amble.cli.startup import quick_imports
 
 if TYPE_CHECKING:
     from amble.config import Config
@@ -82,7 +83,8 @@ def _run(source: Any, date: str | None, force: bool, overrides: list[str] | None
 
     config = load(source, overrides or ())
 
-    from amble.pipeline.running import opened, whole
+    with quick_imports():
+        from amble.pipeline.running import opened, whole
 
     with opened(config, date, force, last=True) as current:
         manifest = whole(current)

@@ -1,0 +1,49 @@
+"""On a small input, most of a command's time goes to loading libraries. This shortens it."""
+
+import atexit
+import contextlib
+import gc
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+
+class _NoPandas:
+    """An import hook under which pandas seems not to be installed."""
+
+    @staticmethod
+    def find_spec(name: str, *_: Any) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
+@contextlib.contextmanager
+def quick_imports() -> Iterator[None]:
+    """For the imports of a process that amble owns.
+
+    Modules live as long as the process, so the garbage collector need not search them, neither
+    now nor as the process ends.
+    """
+    gc.disable()
+    try:
+        _keep_pandas_unloaded()
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)
+
+
+def _keep_pandas_unloaded() -> None:
+    """pyarrow's first array imports pandas, only to ask whether it was given a Series.
+
+    If that import fails, pyarrow tries again only when it really needs pandas.
+    """
+    import pyarrow as pa
+
+    hook: Any = _NoPandas()
+    sys.meta_path.insert(0, hook)
+    try:
+        pa.array([0])
+    finally:
+        sys.meta_path.remove(hook)
