@@ -10,7 +10,7 @@ import yaml
 
 import amble
 from tests.graphs import communities
-from tests.runs import BIN, DAY_1, DAY_2, config_of, contents, same_vectors, table, vectors
+from tests.pipelines import BIN, DAY_1, DAY_2, config_of, contents, same_vectors, table, vectors
 from tests.services import kill_tree
 
 EDGES, SEEDS = communities(0), [(0, "a"), (60, "b")]

@@ -1,12 +1,13 @@
 """One date's embedding after another's, without Spark or an output folder."""
 
 import time
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from amble.config.embedding import WALKING_METHODS
-from amble.embedding.embedder import ABSENT_VECTORS, MODEL, Earlier, Embedding, embed
+from amble.embedding.embedder import ABSENT_VECTORS, MODEL, Earlier, Embedding, Keep, embed
 from amble.embedding.space import Stored
 from amble.graph import Operator
 from amble.walks import random_walks
@@ -28,17 +29,16 @@ class Day(NamedTuple):
         return ids_of(self.operator), whole(self.operator, self.embedding.vectors)
 
     def as_parent(self, warm_start=True):
-        def stored(table, prefix, column, width):
-            more = [path for name, path in self.embedding.files.items() if name.startswith(prefix)]
-            return Stored(self.operator.worker.root, [*table.files, *more], column, width)
-
-        table, model = self.embedding.table, self.embedding.model
-        vectors = stored(table, ABSENT_VECTORS, "embedding", self.found[1].shape[1])
-        if not (model and warm_start):
+        vectors = self.stored(ABSENT_VECTORS, "embedding", self.found[1].shape[1])
+        vectors = replace(vectors, files=[*self.embedding.table.files, *vectors.files])
+        if not ("model_width" in self.facts and warm_start):
             return Earlier(self.facts["space"], vectors)
-        return Earlier(
-            self.facts["space"], vectors, stored(model, MODEL, "model", self.facts["model_width"])
-        )
+        model = self.stored(MODEL, "model", self.facts["model_width"])
+        return Earlier(self.facts["space"], vectors, model)
+
+    def stored(self, prefix, column, width):
+        files = [path for name, path in self.embedding.files.items() if name.startswith(prefix)]
+        return Stored(self.operator.worker.root, files, column, width)
 
 
 def day_of(operator, settings, parent=None):
@@ -48,7 +48,7 @@ def day_of(operator, settings, parent=None):
         corpus = random_walks(operator.worker, operator.graph, settings, operator.shards, tasks=2)
     earlier = parent.as_parent(settings.embedding.warm_start) if parent else None
     began = time.perf_counter()
-    embedding = embed(operator, settings, corpus, earlier, with_model=True)
+    embedding = embed(operator, settings, corpus, earlier, Keep(model=True, correction=True))
     return Day(operator, embedding, time.perf_counter() - began)
 
 

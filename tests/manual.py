@@ -2,7 +2,7 @@
 
 import re
 
-from tests.runs import REPOSITORY
+from tests.pipelines import REPOSITORY
 
 MANUAL = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 

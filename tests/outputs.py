@@ -8,10 +8,11 @@ import pyarrow.parquet as pq
 
 import amble
 from amble.output.layout import Output, all_files
+from amble.stages import TABLES
 from amble.storage import Folder
-from amble.tables import SIDE_TABLES, TABLES
+from amble.tables import SIDE_TABLES
 from tests.graphs import communities
-from tests.runs import write_csv
+from tests.pipelines import write_csv
 
 EDGES = communities(0, count=2, size=20, inside=6)
 SEEDS = [(0, "a"), (20, "b")]

@@ -14,11 +14,11 @@ import numpy as np
 
 import amble
 from amble.config import load
-from amble.pipeline.publishing import publish
-from amble.pipeline.running import opened
+from amble.runs.entry import opened
+from amble.runs.publishing import publish
 from amble.storage import lease
 from tests.faults import Fault, Killed, intercepted
-from tests.runs import DAY_1, DAY_2, DAY_3
+from tests.pipelines import DAY_1, DAY_2, DAY_3
 
 DAY_4 = "2025-03-04"
 AT_ONCE = {"publish": {"grace_hours": 0}}

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 import amble
 from tests.outputs import EDGES
-from tests.runs import DAY_1, write_csv
+from tests.pipelines import DAY_1, write_csv
 
 
 def by_latest(folder):

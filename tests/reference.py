@@ -6,8 +6,9 @@ import typing
 from pydantic import BaseModel
 
 from amble.config import Config
-from amble.tables import FORMAT_VERSION, TABLES
-from tests.runs import REPOSITORY
+from amble.stages import TABLES
+from amble.tables import FORMAT_VERSION
+from tests.pipelines import REPOSITORY
 
 NOTICE = "<!-- Generated from the code by `make docs`. -->"
 BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
@@ -51,7 +52,7 @@ def tables_page():
         "graph column add `graph_id`.",
     ]
     for table in TABLES.values():
-        columns = ", ".join(f"`{name} {kind}`" for name, kind in table.columns.items())
+        columns = ", ".join(f"`{column}`" for column in table.schema.split(", "))
         lines += [f"## `{table.name}`", columns, table.about]
     return "\n\n".join(lines) + "\n"
 

@@ -16,7 +16,7 @@ import psutil
 import pyspark
 from pyarrow import fs
 
-from tests.runs import BIN, REPOSITORY
+from tests.pipelines import BIN, REPOSITORY
 
 SPARK_HOME = Path(pyspark.__file__).parent
 ENVIRONMENT = os.environ | {

@@ -14,7 +14,7 @@ import amble
 from amble.errors import InputError
 from amble.output.catalog import CatalogSink
 from amble.storage import Folder
-from tests.runs import DAY_1, DAY_2, DAY_3, config_of, write_csv
+from tests.pipelines import DAY_1, DAY_2, DAY_3, config_of, write_csv
 
 AWKWARD = "it's a \\ `50%20` [x]* ${spark.master} #é?"
 

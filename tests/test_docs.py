@@ -13,8 +13,8 @@ import yaml
 from amble.cli.example import init
 from amble.config import Config
 from tests.manual import MANUAL, examples
+from tests.pipelines import REPOSITORY, table
 from tests.reference import PAGES
-from tests.runs import REPOSITORY, table
 
 
 @pytest.mark.parametrize("name", PAGES)

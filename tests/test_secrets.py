@@ -9,7 +9,7 @@ from amble import redaction
 from amble.config import load
 from amble.errors import InputError
 from amble.redaction import redact, redact_values
-from tests.runs import DAY_1, command, write_csv
+from tests.pipelines import DAY_1, command, write_csv
 
 MARK = "zq7"
 # Each value, and a part of it that a driver might quote alone.

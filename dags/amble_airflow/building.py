@@ -8,11 +8,12 @@ from typing import Any
 from airflow.sdk import DAG, Asset, BaseOperator, Context, CronDataIntervalTimetable, Param
 from airflow.sdk.exceptions import AirflowFailException
 
-from amble.config import Config, load, stages
+from amble.config import Config, load
 from amble.config.airflow import AirflowSettings
 from amble.config.section import unknown_key
 from amble.errors import InputError
 from amble.redaction import redact
+from amble.stages import planned_stages
 from amble_airflow.submitting import SubmitJob
 from amble_airflow.waiting import WaitForInput, WaitForTurn
 
@@ -44,7 +45,7 @@ class Broken(BaseOperator):
 def _working(dag_id: str, file: Path, jobs: Path) -> DAG:
     config = load(file)
     settings = config.airflow
-    tables = [table for stage in stages(config).values() for table in stage.tables]
+    tables = [table for stage in planned_stages(config).values() for table in stage.wanted_tables()]
     assets = [Asset(f"{dag_id}.{table}") for table in tables]
     polling: dict[str, Any] = {"mode": "reschedule", "poke_interval": settings.poll_seconds}
     limit = timedelta(hours=settings.timeout_hours) if settings.timeout_hours else None
@@ -55,10 +56,11 @@ def _working(dag_id: str, file: Path, jobs: Path) -> DAG:
         )
         turn >> arrival
         for name, after in _jobs(config).items():
+            script = jobs / f"{name}.py"
             SubmitJob(
                 task_id=name,
                 file=file,
-                application=str(jobs / f"{name}.py"),
+                application=str(script if script.exists() else jobs / "run.py"),
                 execution_timeout=limit,
                 outlets=assets if name in ("run", "publish") else [],
             ).set_upstream([dag.get_task(earlier) for earlier in after] or [arrival])
@@ -68,7 +70,7 @@ def _working(dag_id: str, file: Path, jobs: Path) -> DAG:
 
 def _jobs(config: Config) -> dict[str, tuple[str, ...]]:
     """Each job, and those that it waits for."""
-    jobs = {name: stage.after for name, stage in stages(config).items()}
+    jobs = {name: stage.after for name, stage in planned_stages(config).items()}
     if config.airflow.single_task:
         jobs = {"run": ()}
     for name in config.airflow.resources:

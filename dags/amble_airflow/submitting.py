@@ -10,9 +10,9 @@ from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOpe
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 
-from amble.config import stages
 from amble.errors import CheckError, InputError
 from amble.redaction import HIDDEN, is_harmless, redact
+from amble.stages import planned_stages
 from amble_airflow.launch import Launch
 from amble_airflow.request import Request, final_if_mistaken
 from amble_airflow.uploading import uploaded_settings
@@ -38,7 +38,7 @@ class SubmitJob(SparkSubmitOperator):
         job, attempt = self.task_id, uuid.uuid4().hex
         with final_if_mistaken(), contextlib.ExitStack() as cleanup:
             request = Request.of(self.file, context)
-            if job != "run" and job not in stages(request.config):
+            if job != "run" and job not in planned_stages(request.config):
                 self.log.info("This run's settings call for no stage '%s'", job)
                 return None
             output = Output.at(request.config.output, request.spark_properties(job))
@@ -61,6 +61,8 @@ class SubmitJob(SparkSubmitOperator):
             arguments = [str(request.file)]
             arguments += [word for override in request.overrides for word in ("--set", override)]
         arguments += ["--date", str(request.date), "--attempt", attempt]
+        if Path(self.application).stem != self.task_id:
+            arguments += ["--stage", self.task_id]
         self.application_args = arguments + ["--force"] * request.force
         self.name = f"{self.dag_id}-{self.task_id}-{request.date}"
         self._conn_id, self._deploy_mode, self.conf = launch

@@ -1,4 +1,4 @@
-"""Vertex embeddings, propagated labels and recommendations from an edge table, on Spark."""
+"""Vertex embeddings, propagated labels and recommendations from an edge table."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -6,37 +6,64 @@ from typing import TYPE_CHECKING, Any
 from amble.errors import AmbleError, CheckError, InputError
 
 if TYPE_CHECKING:
-    from amble.api.embedding import embed as embed
-    from amble.api.evaluation import evaluate as evaluate
-    from amble.api.friends import friends as friends
-    from amble.api.graph_embeddings import embed_graphs as embed_graphs
-    from amble.api.labels import adsorb as adsorb
-    from amble.api.reading import read_spark as read_spark
-    from amble.api.recommendations import recommend as recommend
-    from amble.output.reading import latest as latest
-    from amble.output.reading import read_arrow as read_arrow
-    from amble.pipeline.rollback import rollback as rollback
-    from amble.pipeline.running import run as run
+    from amble.api.embedder import Embedder
+    from amble.api.functions import (
+        adsorb,
+        embed,
+        embed_graphs,
+        evaluate,
+        friends,
+        read_spark,
+        recommend,
+    )
+    from amble.api.labeler import Labeler
+    from amble.api.recommender import Recommender
+    from amble.output.reading import latest, read_arrow
+    from amble.runs.entry import run
+    from amble.runs.rollback import rollback
 
-# Imported on first use, so that a DAG or `amble --help` loads neither Spark nor numba.
-_HOMES = {
-    "adsorb": "amble.api.labels",
-    "embed": "amble.api.embedding",
-    "embed_graphs": "amble.api.graph_embeddings",
-    "evaluate": "amble.api.evaluation",
-    "friends": "amble.api.friends",
-    "latest": "amble.output.reading",
-    "read_arrow": "amble.output.reading",
-    "read_spark": "amble.api.reading",
-    "recommend": "amble.api.recommendations",
-    "rollback": "amble.pipeline.rollback",
-    "run": "amble.pipeline.running",
+    __version__: str
+
+__all__ = [
+    "AmbleError",
+    "CheckError",
+    "Embedder",
+    "InputError",
+    "Labeler",
+    "Recommender",
+    "adsorb",
+    "embed",
+    "embed_graphs",
+    "evaluate",
+    "friends",
+    "latest",
+    "read_arrow",
+    "read_spark",
+    "recommend",
+    "rollback",
+    "run",
+]
+# A name is imported on first use, so that a DAG or `amble --help` loads neither Spark nor numba.
+_MODULES = {
+    "Embedder": "api.embedder",
+    "Labeler": "api.labeler",
+    "Recommender": "api.recommender",
+    "latest": "output.reading",
+    "read_arrow": "output.reading",
+    "rollback": "runs.rollback",
+    "run": "runs.entry",
 }
-__all__ = ["AmbleError", "CheckError", "InputError"]
-__all__ += _HOMES
+
+if not TYPE_CHECKING:  # A type checker would accept any name of a module with `__getattr__`.
+
+    def __getattr__(name: str) -> Any:
+        if name == "__version__":
+            return importlib.import_module("importlib.metadata").version("amble")
+        if name not in __all__:
+            raise AttributeError(f"module 'amble' has no attribute '{name}'")
+        module = importlib.import_module(f"amble.{_MODULES.get(name, 'api.functions')}")
+        return getattr(module, name)
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'amble' has no attribute '{name}'")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

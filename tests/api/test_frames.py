@@ -11,7 +11,7 @@ import scipy.sparse
 
 import amble
 from tests.graphs import communities
-from tests.runs import DAY_1, config_of, same_vectors, table, write_csv
+from tests.pipelines import DAY_1, config_of, same_vectors, table, write_csv
 
 QUICK = {"method": "deepwalk", "dimensions": 8, "count": 4, "length": 10}
 

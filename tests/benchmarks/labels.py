@@ -20,7 +20,7 @@ from tests.benchmarks.harness import (
     timed,
 )
 from tests.graphs import ids_of, operator_of, read, rows, whole
-from tests.runs import table
+from tests.pipelines import table
 
 DRAWS = 5
 CLASSIFIERS = ("Diffusion", "PageRank")

@@ -7,7 +7,7 @@ import threading
 from amble.storage import Folder
 from tests.benchmarks import harness
 from tests.benchmarks.harness import amble, report, scratch, timed
-from tests.runs import write_csv
+from tests.pipelines import write_csv
 
 RUNS = {
     "blogcatalog": [],

@@ -11,6 +11,7 @@ import pandas as pd
 from amble.config import Settings
 from amble.config.embedding import METHODS
 from amble.embedding import skipgram
+from amble.embedding.embedder import MODEL
 from amble.embedding.inference import CORRECTION, infer
 from amble.embedding.methods.on_walks import deepwalk
 from tests.benchmarks import harness, spark_peers
@@ -198,7 +199,7 @@ def _variants():
 
 def _model_length(day):
     """Published vectors have a fixed length, so any drift would be in the model behind them."""
-    model = np.stack(read(day.operator, day.embedding.model)["model"].to_numpy())
+    model = np.stack(read(day.operator, day.stored(f"{MODEL}0", "model", 0))["model"].to_numpy())
     return float(np.linalg.norm(model[:, :128] + model[:, 128:256], axis=1).mean())
 
 

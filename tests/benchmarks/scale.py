@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from pyspark.sql import functions as F
 
-from amble.api.calls import spark_conf
 from amble.config import Settings
 from amble.embedding import skipgram
 from amble.embedding.method import Training
 from amble.engine import Cluster, worker
+from amble.engine.conf import spark_conf
 from amble.engine.resources import Resources
 from amble.graph import Matrix, Operator, Reported
 from amble.output.layout import Output
@@ -23,7 +23,7 @@ from amble.walks import random_walks
 from tests.benchmarks import harness, spark_peers
 from tests.benchmarks.harness import amble, load, race, report, scratch, timed
 from tests.graphs import operator_of
-from tests.runs import DAY_1
+from tests.pipelines import DAY_1
 from tests.services import object_store, standalone, submission, submit_and_kill
 
 CAP = 1 << 30

@@ -16,7 +16,7 @@ from amble.walks import chains, random_walks
 from tests.benchmarks import harness
 from tests.benchmarks.harness import CORES, amble, load, measure, peer, race, report, scratch, timed
 from tests.graphs import ids_of, operator_of, whole
-from tests.runs import table
+from tests.pipelines import table
 
 WALKS = {"blogcatalog": (10, 80), "com-dblp": (1, 40), "cnr-2000": (1, 40)}
 BIASES = {"deepwalk": 1, "node2vec": 0.25}

@@ -9,9 +9,10 @@ import pytest
 import amble
 from amble.cli.example import example
 from amble.config import load
-from amble.pipeline.forecast import forecast
+from amble.runs.dry_run import dry_run
+from amble.runs.entry import opened_apart
 from tests.graphs import communities
-from tests.runs import DAY_1, REPOSITORY, command, config_of, same_vectors, vectors, write_csv
+from tests.pipelines import DAY_1, REPOSITORY, command, config_of, same_vectors, vectors, write_csv
 
 NO_JAVA = {"env": os.environ | {"JAVA_HOME": "/nonexistent"}}
 
@@ -83,7 +84,8 @@ def test_plan_describes_the_input_and_writes_nothing(tmp_path):
     edges = [("hub", leaf) for leaf in "abc"] + [("a", "hub"), ("x", "x"), ("x", "y")]
     config = config_of(tmp_path, edges, [("a", "one"), ("nobody", "two")])
     config["input"]["interactions"] = write_csv(tmp_path / "seen.csv", "user,item", [(1, 2)])
-    found = forecast(load(config), None)
+    with opened_apart(load(config), None) as run:
+        found = dry_run(run)
     expected = {
         "vertices": 6,
         "edges": 5,
@@ -94,5 +96,5 @@ def test_plan_describes_the_input_and_writes_nothing(tmp_path):
     }
     assert expected.items() <= found.graph.items()
     assert next(iter(found.graph["hubs"].items())) == ("hub", 3)
-    assert list(found.plans) == ["graph", "walks", "embed", "adsorb", "recommend"]
+    assert list(found.plans) == ["recommend", "graph", "adsorb", "walks", "embed"]
     assert not (tmp_path / "out").exists()

@@ -1,7 +1,8 @@
 import pytest
 
-from amble.config import load, stages
+from amble.config import load
 from amble.errors import InputError
+from amble.stages import planned_stages
 
 BASE = {"input": {"edges": "edges.csv"}, "output": "out"}
 
@@ -94,4 +95,4 @@ def test_a_bad_file_is_refused(tmp_path, text, message):
     ],
 )
 def test_stages_follow_the_file(overrides, expected):
-    assert list(stages(load(BASE, overrides))) == expected.split()
+    assert list(planned_stages(load(BASE, overrides))) == expected.split()

@@ -67,7 +67,7 @@ def test_it_does_not_wait_for_an_input_that_is_there_but_wrong(build, context, t
         ({"date": "2024-02-30"}, "must be a real one"),
         ({"set": ["walks.cuont=1"]}, "did you mean 'count'"),
         ({"set": ["output=elsewhere"]}, "cannot change `output`"),
-        ({"set": ["spark.conf.spark.pyspark.python=other"]}, "cannot change `spark`"),
+        ({"set": ["spark.conf.spark.pyspark.python=other"]}, "cannot change `spark.conf"),
     ],
 )
 def test_a_mistaken_manual_run_fails_at_once(build, context, params, cause):

@@ -8,7 +8,7 @@ import pytest
 from amble.config import Settings, load
 from amble.engine import Engine, progress
 from amble.engine.local import LocalExecutor
-from amble.engine.plan import Need, choose
+from amble.engine.plan import MemoryEstimate, choose
 from amble.engine.spark import SparkExecutor
 from amble.errors import AmbleError, InputError
 from amble.storage import Folder
@@ -70,7 +70,7 @@ def test_what_needs_spark_gets_it_or_is_refused_by_name(sections, tmp_path, monk
 def test_the_local_engine_refuses_a_stage_that_needs_shards():
     settings = Settings(engine="local", memory=1 << 30)
     with pytest.raises(InputError, match="walks needs Spark"):
-        choose(Need("walks", 1 << 31, 1 << 31), settings, Engine(settings).resources)
+        choose(MemoryEstimate("walks", 1 << 31, 1 << 31), settings, Engine(settings).resources)
 
 
 def test_a_local_session_needs_no_activated_environment(executor, spark, monkeypatch):

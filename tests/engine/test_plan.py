@@ -1,7 +1,7 @@
 import pytest
 
 from amble.config import Settings
-from amble.engine.plan import PROCESS, Need, choose
+from amble.engine.plan import PROCESS, MemoryEstimate, choose
 from amble.engine.resources import Resources
 from amble.errors import InputError
 
@@ -14,23 +14,27 @@ def planned(need, **settings):
 
 
 def test_auto_partitions_only_what_does_not_fit():
-    assert planned(Need("a", GIB, GIB)).shards == 1
-    plan = planned(Need("a", 40 * GIB, 50 * GIB))
+    assert planned(MemoryEstimate("a", GIB, GIB)).shards == 1
+    plan = planned(MemoryEstimate("a", 40 * GIB, 50 * GIB))
     assert (plan.memory - PROCESS) * plan.shards >= 50 * GIB
     assert plan.memory * MACHINE.cores < MACHINE.memory + PROCESS
 
 
 def test_a_stage_that_cannot_split_stays_whole_in_the_partitioned_plan():
-    assert planned(Need("a", GIB, None), plan="partitioned", shards=8).shards == 1
-    assert planned(Need("a", GIB, GIB), plan="partitioned", shards=8).shards == 8
+    assert planned(MemoryEstimate("a", GIB, None), plan="partitioned", shards=8).shards == 1
+    assert planned(MemoryEstimate("a", GIB, GIB), plan="partitioned", shards=8).shards == 8
 
 
 @pytest.mark.parametrize(
     ("need", "settings", "message"),
     [
-        (Need("a", 5 * GIB, 5 * GIB), {"plan": "replicated"}, "5.2 GiB in one process.* 4.0 GiB"),
-        (Need("gensim", 5 * GIB, None), {}, "gensim runs in one process"),
-        (Need("a", 50 * GIB, 50 * GIB), {"shards": 2}, "each of 2 shards"),
+        (
+            MemoryEstimate("a", 5 * GIB, 5 * GIB),
+            {"plan": "replicated"},
+            "5.2 GiB in one process.* 4.0 GiB",
+        ),
+        (MemoryEstimate("gensim", 5 * GIB, None), {}, "gensim runs in one process"),
+        (MemoryEstimate("a", 50 * GIB, 50 * GIB), {"shards": 2}, "each of 2 shards"),
     ],
 )
 def test_what_cannot_fit_is_refused(need, settings, message):

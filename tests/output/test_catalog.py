@@ -8,7 +8,7 @@ from amble.errors import InputError
 from amble.output.catalog import CatalogSink
 from amble.storage import Folder
 from tests import sinks
-from tests.runs import DAY_1
+from tests.pipelines import DAY_1
 from tests.sinks import dated, put, spark_rows, vectors
 
 

@@ -9,8 +9,8 @@ import amble
 from amble.output import partitions
 from amble.storage.drafts import ConflictError, Draft, cancel
 from tests.outputs import local_site
+from tests.pipelines import DAY_1, DAY_2, contents
 from tests.publishing import AT_ONCE, History, fail_at_every_call
-from tests.runs import DAY_1, DAY_2, contents
 
 
 @pytest.fixture

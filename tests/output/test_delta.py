@@ -12,7 +12,7 @@ from amble.errors import InputError
 from amble.output.delta import DeltaSink
 from amble.storage import Folder
 from tests import sinks
-from tests.runs import DAY_1, DAY_2, contents
+from tests.pipelines import DAY_1, DAY_2, contents
 from tests.sinks import dated, delta_rows, put, vectors
 
 

@@ -4,12 +4,12 @@ import pytest
 
 import amble
 from amble.config import load
-from amble.pipeline.running import opened
+from amble.runs.entry import opened
 from tests.faults import Fault
 from tests.outputs import local_site
+from tests.pipelines import DAY_1, DAY_2, DAY_3, contents
 from tests.published import invoke
 from tests.publishing import AT_ONCE, DAY_4, disturbed
-from tests.runs import DAY_1, DAY_2, DAY_3, contents
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from amble.errors import AmbleError
 from amble.output.layout import Output
 from amble.storage import Folder, lease
-from tests.runs import DAY_1, REPOSITORY, command
+from tests.pipelines import DAY_1, REPOSITORY, command
 from tests.services import object_store, standalone, submission, submit_and_kill
 
 EXAMPLE = REPOSITORY / "conf" / "example.yaml"

@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from amble.output.layout import Output
-from tests.runs import DAY_1, REPOSITORY, table, write_csv
+from tests.pipelines import DAY_1, REPOSITORY, table, write_csv
 from tests.services import QUICK_JVM, connect_server, free_port
 
 DATA = REPOSITORY / "conf/data"

@@ -4,7 +4,7 @@ import pandas as pd
 
 import amble
 from tests.graphs import communities
-from tests.runs import config_of, table
+from tests.pipelines import config_of, table
 
 
 def test_both_plans_publish_the_same_tables(spark, tmp_path):

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from tests.runs import REPOSITORY, table
+from tests.pipelines import REPOSITORY, table
 
 
 def test_the_installed_package_runs_its_example(tmp_path):

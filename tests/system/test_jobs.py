@@ -5,8 +5,9 @@ import subprocess
 
 import yaml
 
-from amble.config import load, stages
-from tests.runs import DAY_1, REPOSITORY, table, write_csv
+from amble.config import load
+from amble.stages import planned_stages
+from tests.pipelines import DAY_1, REPOSITORY, table, write_csv
 from tests.services import ENVIRONMENT, QUICK_JVM, submission
 
 LOCAL = {
@@ -39,7 +40,7 @@ def test_each_job_does_its_own_stage(tmp_path):
         "clusters": {},
         "friends": {},
     }
-    names = list(stages(load(config)))
+    names = list(planned_stages(load(config)))
     for name in names:
         result = submit(tmp_path, name, config)
         assert result.returncode == 0, result.stdout[-3000:]

@@ -24,7 +24,7 @@ from amble.output.delta import DeltaSink
 from amble.storage.folder import Folder
 from tests import services, sinks
 from tests.inputs.contents import WorkerWithSpark, rows_of
-from tests.runs import DAY_1
+from tests.pipelines import DAY_1
 from tests.sinks import as_rows, delta_rows, duckdb_rows, spark_rows
 
 PACKAGES = {

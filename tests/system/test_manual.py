@@ -4,7 +4,7 @@ import re
 import subprocess
 
 from tests.manual import MANUAL, examples
-from tests.runs import BIN
+from tests.pipelines import BIN
 from tests.services import ENVIRONMENT
 
 TYPED = re.compile(r"^(?:amble (?!pack)|printf )(?:.*\\\n)*.*", re.MULTILINE)  # Packing has a test.

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 BARE = f"{Path(sys.executable).resolve().parent}:/usr/bin:/bin"
 """A PATH on which Python is the one that this environment was made from."""
 PROBE = """
-import amble.pipeline.jobs, faiss, gensim, numba, sklearn
+import amble.runs.jobs, faiss, gensim, numba, sklearn
 print(amble.__file__, numba.__file__, numba.njit(lambda: 6 * 7)(), sep="\\n")
 """
 

@@ -1,1 +1,1 @@
-"""The public functions on DataFrames, and beneath each the steps that the pipeline shares."""
+"""The Python interface: three models, and functions that return Spark DataFrames."""

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from amble.errors import InputError
 from amble.inputs.objects import is_graphframe
-from amble.tables import TABLES
+from amble.stages import TABLES
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

@@ -1,12 +1,14 @@
 """The `amble` command. Each command imports its work when it runs, so that `--help` is quick."""
 
+from typing import Annotated
+
 import typer
 
+import amble
 from amble.cli import evaluate, example, export, pack, plan, report, rollback, runs, similar
 from amble.cli.exits import explained
 
 app = typer.Typer(
-    help="Vertex embeddings, propagated labels and recommendations from an edge table, on Spark.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -29,6 +31,21 @@ for command in (
     pack.pack,
 ):
     app.command()(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"amble {amble.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Vertex embeddings, propagated labels and recommendations from an edge table."""
 
 
 def main() -> None:

@@ -38,9 +38,11 @@ def evaluate(
         pipeline = source if is_pipeline(source) else {"input": {"edges": source}, "output": folder}
         config = load(pipeline, [*changes, *(overrides or ())])
 
-        from amble.pipeline.comparing import comparison
+        from amble.runs.comparing import compare
+        from amble.runs.entry import opened_apart
 
-        scores = comparison(config, date, vectors)
+        with opened_apart(config, date) as run:
+            scores = compare(run, vectors)
     if as_json:
         print(json.dumps(scores, indent=2))
     else:

@@ -9,6 +9,7 @@ from amble.cli.exits import explained
 from amble.cli.options import ConfigFile, Date, Force, Overrides
 
 Attempt = Annotated[str | None, typer.Option(help="A token to repeat in the status record.")]
+Only = Annotated[str | None, typer.Option("--stage", help="A stage that has no script of its own.")]
 
 
 def main(stage: str) -> None:
@@ -22,14 +23,15 @@ def main(stage: str) -> None:
         force: Force = False,
         overrides: Overrides = None,
         attempt: Attempt = None,
+        only: Only = None,
     ) -> None:
         from amble.config import load, sealing
-        from amble.pipeline.jobs import job
-        from amble.pipeline.running import opened
+        from amble.runs.entry import opened
+        from amble.runs.jobs import job
 
         source = sealing.unseal(Path(config)) if config.endswith(sealing.SUFFIX) else config
         with opened(load(source, overrides or ()), date, force) as run:
-            job(run, stage, attempt)
+            job(run, only or stage, attempt)
 
     with explained():
         app()

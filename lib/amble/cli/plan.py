@@ -23,9 +23,11 @@ def plan(
     config = load(pipeline, overrides or ())
 
     from amble.engine.plan import size
-    from amble.pipeline.forecast import forecast
+    from amble.runs.dry_run import dry_run
+    from amble.runs.entry import opened_apart
 
-    found = forecast(config, date)
+    with opened_apart(config, date) as run:
+        found = dry_run(run)
     for name, facts in found.inputs.items():
         _section(f"Input: {name}", facts)
     _section("Graph", found.graph)

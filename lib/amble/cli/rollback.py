@@ -15,7 +15,7 @@ def rollback(
     overrides: Overrides = None,
 ) -> None:
     """Withdraw a date from every reader."""
-    from amble.pipeline import rollback
+    from amble.runs import rollback
 
     sinks = rollback.rollback(output, date, overrides or ())
     print(f"Withdrew {date} from {', '.join([output, *sinks])}")

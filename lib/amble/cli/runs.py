@@ -84,7 +84,7 @@ def _run(source: Any, date: str | None, force: bool, overrides: list[str] | None
     config = load(source, overrides or ())
 
     with quick_imports():
-        from amble.pipeline.running import opened, whole
+        from amble.runs.entry import opened, whole
 
     with opened(config, date, force, last=True) as current:
         manifest = whole(current)

@@ -18,4 +18,6 @@ def similar(
     from amble.embedding import published
     from amble.recommenders.similar import similar
 
-    print_rows(similar(published.Published.at(output, "embeddings", date), name, k).to_pylist())
+    found = similar(published.Published.at(output, "embeddings", date), name, k)
+    shown = found.select(["rank", "name", "similarity"])
+    print_rows(shown.rename_columns(["rank", "id", "similarity"]).to_pylist())

@@ -1,7 +1,6 @@
-"""Validated settings, and the stages that they call for. Light enough for a DAG to import."""
+"""Validated settings. Light enough for a DAG to import."""
 
 from amble.config.loading import load
 from amble.config.pipeline import Config, Settings
-from amble.config.stages import Stage, stages
 
-__all__ = ["Config", "Settings", "Stage", "load", "stages"]
+__all__ = ["Config", "Settings", "load"]

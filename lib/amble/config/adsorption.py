@@ -11,34 +11,56 @@ class AdsorptionSettings(Section):
     """Label propagation by Adsorption."""
 
     method: Literal["averaging", "walks", "linear", "mad"] = Field(
-        "averaging", description="Three forms of Adsorption that agree, and Modified Adsorption."
+        default="averaging",
+        description="Three forms of Adsorption that agree, and Modified Adsorption.",
     )
     probabilities: Literal["auto", "shadow", "entropy", "fixed"] = Field(
-        "auto", description="The rule by which a vertex injects, continues or abandons."
+        default="auto", description="The rule by which a vertex injects, continues or abandons."
     )
-    shadow_weight: float = Field(1, gt=0, description="`shadow`: the weight of a seed's shadow.")
-    inject: float = Field(0.5, gt=0, le=1, description="`fixed`: a seed's chance to inject.")
+    shadow_weight: float = Field(
+        default=1, gt=0, description="`shadow`: the weight of a seed's shadow."
+    )
+    inject: float = Field(
+        default=0.5, gt=0, le=1, description="`fixed`: a seed's chance to inject."
+    )
     abandon: float = Field(
-        0.2, ge=0, lt=1, description="`fixed`: every vertex's chance to abandon."
+        default=0.2, ge=0, lt=1, description="`fixed`: every vertex's chance to abandon."
     )
     mu: tuple[float, float, float] = Field(
-        (1, 0.01, 0.01), description="`mad`: the weights of seeds, neighbours and the dummy label."
+        default=(1, 0.01, 0.01),
+        description="`mad`: the weights of seeds, neighbours and the dummy label.",
     )
-    rounds: int = Field(1000, ge=1, le=100_000, description="The most rounds, or steps of a walk.")
+    rounds: int = Field(
+        default=1000, ge=1, le=100_000, description="The most rounds, or steps of a walk."
+    )
     tolerance: float = Field(
-        1e-4, ge=0, description="Stop once no vertex's labels move by this share of their mass."
+        default=1e-4,
+        ge=0,
+        description="Stop once no vertex's labels move by this share of their mass.",
     )
-    walks: int = Field(1000, ge=1, le=1_000_000, description="`walks`: walks from each vertex.")
-    top_k: int = Field(10, ge=1, description="Labels published per vertex.")
+    walks: int = Field(
+        default=1000, ge=1, le=1_000_000, description="`walks`: walks from each vertex."
+    )
+    top_k: int = Field(default=10, ge=1, description="Labels published per vertex.")
     kept_labels: int = Field(
-        128, ge=1, description="With more labels than this, a round keeps a vertex's largest only."
+        default=128,
+        ge=1,
+        description="With more labels than this, a round keeps a vertex's largest only.",
     )
     threshold: float = Field(
-        0.01, ge=0, lt=1, description="It then also drops those under this share of the largest."
+        default=0.01,
+        ge=0,
+        lt=1,
+        description="It then also drops those under this share of the largest.",
     )
-    mass_floor: float = Field(1e-12, gt=0, lt=1, description="Under this mass, the label is null.")
+    mass_floor: float = Field(
+        default=1e-12, gt=0, lt=1, description="Under this mass, the label is null."
+    )
     max_unmatched: float = Field(
-        0.5, ge=0, le=1, description="The largest share of the seeds that may name no vertex."
+        default=0.5,
+        ge=0,
+        le=1,
+        description="The largest share of the seeds that may name no vertex.",
     )
 
     @model_validator(mode="after")

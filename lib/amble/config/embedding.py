@@ -35,22 +35,33 @@ class InferSettings(Section):
 class EmbeddingSettings(Section):
     """The embedding method and its training."""
 
-    method: Method = Field("auto", description="How the vectors are made.")
-    dimensions: int = Field(128, ge=1, le=4096, description="The length of a vector.")
-    window: int = Field(10, ge=1, le=100, description="Skip-gram: the reach to either side.")
-    epochs: int = Field(1, ge=1, le=10_000, description="Skip-gram: passes over the walks.")
-    trainer: Literal["native", "gensim"] = Field("native", description="Who trains the skip-gram.")
+    method: Method = Field(default="auto", description="How the vectors are made.")
+    dimensions: int = Field(default=128, ge=1, le=4096, description="The length of a vector.")
+    window: int = Field(
+        default=10, ge=1, le=100, description="Skip-gram: the reach to either side."
+    )
+    epochs: int = Field(default=1, ge=1, le=10_000, description="Skip-gram: passes over the walks.")
+    trainer: Literal["native", "gensim"] = Field(
+        default="native", description="Who trains the skip-gram."
+    )
     buckets: Literal[1, 2, 4, 8, 16, 32, 64, 128, 256] | None = Field(
-        None,
+        default=None,
         description="Native skip-gram: the most workers that train at once. By default it "
         "follows the number of vertices.",
     )
-    degree_penalty: float = Field(1, ge=0, le=16, description="β of `dp-walker` and `dp-spectral`.")
-    warm_start: bool = Field(True, description="Skip-gram: start from the parent date's model.")
+    degree_penalty: float = Field(
+        default=1, ge=0, le=16, description="β of `dp-walker` and `dp-spectral`."
+    )
+    warm_start: bool = Field(
+        default=True, description="Skip-gram: start from the parent date's model."
+    )
     remember_dates: int = Field(
-        30, ge=0, le=3660, description="For how many dates an absent vertex's place is kept."
+        default=30,
+        ge=0,
+        le=3660,
+        description="For how many dates an absent vertex's place is kept.",
     )
     new_space: bool = Field(
-        False, description="Ignore the parent date, and start a new `space` of vectors."
+        default=False, description="Ignore the parent date, and start a new `space` of vectors."
     )
     sdne: SdneSettings = SdneSettings()

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from amble.config.pipeline import Config
+from amble.config.python_inputs import with_sources
 from amble.errors import InputError
 
 MAX_BYTES = 256 * 1024
@@ -23,10 +24,14 @@ def load(
 ) -> Config:
     """Read a pipeline file, or take its content as a mapping, and apply `key=value` overrides.
 
-    A relative path in a file starts at the file's folder, and any other at the current one.
+    In a mapping, an input may be a frame or a graph. A relative path in a file starts at the
+    file's folder, and any other at the current one.
     """
     if isinstance(source, Mapping):
-        values = copy.deepcopy(dict(source))
+        values = copy.deepcopy({key: value for key, value in source.items() if key != "input"})
+        if "input" in source:  # Its frames are the caller's, and may be huge.
+            inputs = source["input"]
+            values["input"] = with_sources(inputs) if isinstance(inputs, Mapping) else inputs
     else:
         values = _read(Path(source))
         _anchor(values, Path(source).absolute().parent)

@@ -1,6 +1,7 @@
 """The whole of a pipeline file."""
 
-from typing import Literal, Self
+import contextlib
+from typing import Any, Literal, Self
 
 from pydantic import ByteSize, Field, model_validator
 
@@ -17,7 +18,6 @@ from amble.config.recommend import RecommendSettings
 from amble.config.section import Section
 from amble.config.spark import SparkSettings
 from amble.redaction import remember_secrets
-from amble.tables import TABLES
 
 
 class Settings(Section):
@@ -92,14 +92,29 @@ class Config(Settings):
         remember_secrets(self.model_dump(mode="json"))
         return self
 
+    @property
+    def settings(self) -> Settings:
+        """What a task may be sent: no data and no secrets."""
+        names = self.model_fields_set & Settings.model_fields.keys()
+        return Settings.model_construct(**{name: getattr(self, name) for name in names})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _directed_as_the_graph_is(cls, values: Any) -> Any:
+        """A NetworkX `DiGraph` is directed, unless the settings say otherwise."""
+        with contextlib.suppress(AttributeError, KeyError, TypeError):  # Others report a mistake.
+            edges = values["input"]["edges"]
+            graphs = [table["data"] for table in (edges if isinstance(edges, list) else [edges])]
+            if graphs and all(graph.is_directed() is True for graph in graphs):
+                return {**values, "graph": {"directed": True, **(values.get("graph") or {})}}
+        return values
+
     @model_validator(mode="after")
     def _has_input(self) -> Self:
         if not self.input.edges and (self.input.seeds or not self.input.interactions):
             raise ValueError("input.edges is missing")
         if "classification" in (self.evaluate.tasks or ()) and not self.input.labels:
             raise ValueError("evaluate.tasks has classification, which needs input.labels")
-        for name in set(self.drop_tables) - TABLES.keys():
-            raise ValueError(f"drop_tables names '{name}'; the tables are {', '.join(TABLES)}")
         if self.infer and self.infer.source.rstrip("/") == self.output.rstrip("/"):
             raise ValueError("inferred vectors need an output folder of their own")
         return self

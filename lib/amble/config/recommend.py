@@ -11,57 +11,69 @@ from amble.config.section import Section
 class RecommendSettings(Section):
     """Recommendations of items."""
 
-    k: int = Field(20, ge=1, le=1000, description="Items per user.")
+    k: int = Field(default=20, ge=1, le=1000, description="Items per user.")
     graph: Literal["bipartite", "coview"] = Field(
-        "bipartite", description="Spread labels through the users, or over the co-view graph."
+        default="bipartite",
+        description="Spread labels through the users, or over the co-view graph.",
     )
     min_rating: float | None = Field(
-        None, description="A row with a lower rating only marks its item as seen."
+        default=None, description="A row with a lower rating only marks its item as seen."
     )
     half_life_days: float | None = Field(
-        None, gt=0, description="The age at which an interaction weighs half."
+        default=None, gt=0, description="The age at which an interaction weighs half."
     )
     related: int | None = Field(
-        None, ge=1, le=1000, description="Publish `related`, with this many rows per item."
+        default=None, ge=1, le=1000, description="Publish `related`, with this many rows per item."
     )
-    min_count: int = Field(1, ge=1, description="The users that a co-view needs.")
+    min_count: int = Field(default=1, ge=1, description="The users that a co-view needs.")
     session_minutes: float | None = Field(
-        None, ge=0, description="The most time between the two interactions of a co-view."
+        default=None, ge=0, description="The most time between the two interactions of a co-view."
     )
     popularity_penalty: float | None = Field(
-        None,
+        default=None,
         ge=-1,
         le=1,
         description="Divide a score by this power of the item's popularity. By default, tuned.",
     )
     focus: float | None = Field(
-        None,
+        default=None,
         ge=1,
         le=3,
         description="At 1, what a user's items give adds up; above, the strongest counts for more. "
         "By default, tuned.",
     )
     rarity: float | None = Field(
-        None,
+        default=None,
         ge=0,
         le=1,
         description="How much more a user's rare items say than popular ones. By default, tuned.",
     )
     validation_users: int = Field(
-        3000, ge=0, description="About how many users tuning is scored on; 0 switches it off."
+        default=3000,
+        ge=0,
+        description="About how many users tuning is scored on; 0 switches it off.",
     )
     labels: int = Field(
-        200, ge=1, le=10_000, description="The labels that an item keeps, or `k` if that is more."
+        default=200,
+        ge=1,
+        le=10_000,
+        description="The labels that an item keeps, or `k` if that is more.",
     )
     max_neighbors: int = Field(
-        5000, ge=2, description="A user or item with more passes labels through only this many."
+        default=5000,
+        ge=2,
+        description="A user or item with more passes labels through only this many.",
     )
     split: Literal["time", "random"] | None = Field(
-        None, description="Score on interactions that are held out this way, then train on all."
+        default=None,
+        description="Score on interactions that are held out this way, then train on all.",
     )
-    test_share: float = Field(0.2, gt=0, lt=1, description="The share that `split` holds out.")
+    test_share: float = Field(
+        default=0.2, gt=0, lt=1, description="The share that `split` holds out."
+    )
     test_after: datetime.date | None = Field(
-        None, description="`time`: the last day of training, in UTC, in place of `test_share`."
+        default=None,
+        description="`time`: the last day of training, in UTC, in place of `test_share`.",
     )
 
     @model_validator(mode="after")

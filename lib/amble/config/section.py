@@ -1,7 +1,8 @@
 """What every section of the settings shares: strictness, and errors in plain words."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -10,7 +11,7 @@ from amble.errors import InputError
 
 
 class Section(BaseModel):
-    """Frozen settings that refuse an unknown key and suggest the nearest one."""
+    """Frozen settings that refuse an unknown key and suggest a near one."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
@@ -29,14 +30,21 @@ class Section(BaseModel):
     @classmethod
     def parse(cls, values: Any) -> Self:
         """Validate `values`, or raise an `InputError` with a line for each mistake."""
-        try:
+        with explained():
             return cls.model_validate(values)
-        except ValidationError as error:
-            raise InputError("\n".join(map(_explain, error.errors()))) from None
+
+
+@contextlib.contextmanager
+def explained() -> Iterator[None]:
+    """Turn pydantic's error into an `InputError`."""
+    try:
+        yield
+    except ValidationError as error:
+        raise InputError("\n".join(map(_explain, error.errors()))) from None
 
 
 def unknown_key(key: str, known: Iterable[str]) -> str:
-    nearest = difflib.get_close_matches(key, list(known), 1, cutoff=0)
+    nearest = difflib.get_close_matches(key, list(known), 1, cutoff=0.7)
     return f"unknown key '{key}'" + "".join(f"; did you mean '{name}'?" for name in nearest)
 
 

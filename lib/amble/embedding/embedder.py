@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,13 +39,19 @@ class Earlier:
     warm: bool = True
 
 
+class Keep(NamedTuple):
+    """What to store beside the vectors: the next date's start, and the map for inference."""
+
+    model: bool = False
+    correction: bool = False
+
+
 @dataclass(frozen=True)
 class Embedding:
-    """The vectors as a block and a table, the next date's model, and the manifest's facts."""
+    """The vectors as a block and a table, the files to keep by name, and the manifest's facts."""
 
     vectors: Block
     table: Parquet
-    model: Parquet | None
     files: dict[str, str]
     facts: dict[str, Any]
 
@@ -55,9 +61,9 @@ def embed(
     settings: Settings,
     corpus: Corpus | None = None,
     earlier: Earlier | None = None,
-    with_model: bool = False,
+    keep: Keep = Keep(),
 ) -> Embedding:
-    elapsed = earlier.elapsed if earlier and with_model else None
+    elapsed = earlier.elapsed if earlier and keep.model else None
 
     def read(stored: Stored) -> tuple[Block, Absentees | None]:
         if elapsed is None:
@@ -95,13 +101,13 @@ def embed(
     table = operator.write(
         lambda shard, rows: embedding_rows(shard, rows, shard.isolated, "trained", space), vectors
     )
-    model, files = None, fit.files(rotation) | remembered
-    if with_model:
-        files = files | {CORRECTION: learn_correction(operator, vectors)}
-    if with_model and fit.model:
-        model = operator.write(model_rows, fit.model)
+    files = fit.files(rotation) | remembered
+    if keep.correction:
+        files[CORRECTION] = learn_correction(operator, vectors)
+    if keep.model and fit.model:
+        files |= _named(MODEL, operator.write(model_rows, fit.model))
         facts["model_width"] = operator.collect(lambda _, rows: rows.shape[1], fit.model)[0]
-    return Embedding(Block(vectors.cuts, vectors.parts), table, model, files, facts)
+    return Embedding(Block(vectors.cuts, vectors.parts), table, files, facts)
 
 
 def _named(prefix: str, table: Parquet) -> dict[str, str]:

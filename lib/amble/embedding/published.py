@@ -1,9 +1,9 @@
-"""A published date, read a batch at a time and without Spark."""
+"""A published date, or the results of a model, read a batch at a time."""
 
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,10 @@ import pyarrow.compute as pc
 
 from amble.engine.parquet import batches, to_matrix
 from amble.graph import identity
-from amble.output.layout import Date, Manifest, Output
+from amble.output.layout import Date, Manifest, Output, table_files
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
 
 TYPE_COLUMNS = ("type", "graph_id")
 
@@ -31,9 +34,13 @@ class Published:
         """0 if the table was not made."""
         return self.manifest["tables"].get(table, {}).get("rows", 0)
 
+    def to_spark(self, spark: "SparkSession", table: str) -> "DataFrame":
+        files = table_files(self.manifest, table)
+        return spark.read.parquet(*((self.output.root / name).pattern for name in files))
+
     def batches(self, table: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
         """The batches that are not empty."""
-        for name in self.manifest["tables"].get(table, {}).get("files", ()):
+        for name in table_files(self.manifest, table):
             yield from filter(len, batches(self.output.root, name, columns))
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from amble.embedding.lengths import unit
 from amble.engine import Block
 from amble.engine.parquet import to_matrix
+from amble.errors import InputError
 from amble.graph import Operator, Shard
 from amble.graph.attach import attach
 from amble.storage import Folder
@@ -51,6 +52,15 @@ class Stored:
         away = batch[DATES_AWAY] if DATES_AWAY in batch.column_names else np.zeros(len(batch), int)
         rows = batch[self.column].cast(pa.list_(pa.float32()))
         return pa.table({self.column: rows, DATES_AWAY: away})
+
+
+def attached_vectors(operator: Operator, stored: Stored) -> Block:
+    """The stored vectors as a block that outlives its task, with zeros for a vertex without one."""
+    attached = stored.attach(operator)
+    if not operator.sum(lambda _, rows: rows[0].sum(), attached):
+        raise InputError("no id of the vectors is in the graph")
+    kept = operator.map(lambda _, rows: rows[1], attached, keep=True)
+    return Block(kept.cuts, kept.parts)
 
 
 class Alignment(NamedTuple):

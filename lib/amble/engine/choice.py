@@ -145,6 +145,17 @@ class Engine(contextlib.ExitStack):
             yield "spark.master"
 
 
+def result_session() -> "SparkSession":
+    """The caller's session, or a new one that stays, as a DataFrame of results needs it to."""
+    if active := callers_session():
+        return active
+    if not (is_submitted() or "SPARK_REMOTE" in os.environ):
+        require_java("a result as a DataFrame")
+    from pyspark.sql import SparkSession
+
+    return SparkSession.builder.getOrCreate()
+
+
 def require_java(purpose: str) -> None:
     """Raise `InputError` unless this machine can start a JVM for Spark."""
     home = os.environ.get("JAVA_HOME")

@@ -18,7 +18,7 @@ MAX_SHARDS = 4096
 _SHARD_OVERHEAD = 1.5  # Parcels in flight, and shards that are not quite even.
 
 
-class Need(NamedTuple):
+class MemoryEstimate(NamedTuple):
     """The bytes of a stage's arrays on one shard and summed over many; None if it cannot split.
 
     `least` is what one task holds however many shards there are.
@@ -42,7 +42,7 @@ class Plan(NamedTuple):
         return "replicated" if self.shards == 1 else "partitioned"
 
 
-def choose(need: Need, settings: Settings, resources: Resources) -> Plan:
+def choose(need: MemoryEstimate, settings: Settings, resources: Resources) -> Plan:
     """Raises `InputError` if the stage cannot fit in the plan that is asked for."""
     whole, limit = need.replicated + PROCESS, resources.memory
     sizes = f"it needs about {size(whole)} in one process, which may use {size(limit)}"
@@ -80,7 +80,7 @@ def received_rows(graph: "Size", settings: Settings) -> int:
     return min(graph.edges, (settings.shards or MAX_SHARDS) * graph.vertices)
 
 
-def announce(need: Need, settings: Settings, resources: Resources) -> Plan:
+def announce(need: MemoryEstimate, settings: Settings, resources: Resources) -> Plan:
     plan = choose(need, settings, resources)
     shards = f" on {plan.shards} shards" if plan.shards > 1 else ""
     log.info("%s: %s%s; %s", need.stage, plan.name, shards, plan.reason)

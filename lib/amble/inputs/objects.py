@@ -34,6 +34,12 @@ def is_graphframe(data: Any) -> bool:
     )
 
 
+def session_of(data: Any) -> Any:
+    """The session of a Spark DataFrame or a GraphFrame, and None for anything else."""
+    frame = data.edges if is_graphframe(data) else data
+    return frame.sparkSession if is_spark_frame(frame) else None
+
+
 def vertices_of(data: Any) -> Any:
     """The table of vertices that a graph has beside its edges, or None if it has none."""
     if is_graphframe(data):
@@ -124,7 +130,9 @@ def _pandas_columns(frame: Any, schema: InputSchema, chosen: Chosen) -> list[tup
 
 
 def _python_columns(data: Any, schema: InputSchema) -> list[tuple[str, Any]]:
-    is_labelled = hasattr(data, "iloc") and schema.name in ("seeds", "labels")
+    is_labelled = (
+        hasattr(data, "iloc") and schema.name in ("seeds", "labels") and _is_by_id(data, schema)
+    )
     if isinstance(data, Mapping) or is_labelled:
         data = list(data.items())
     if isinstance(data, str | bytes) or not isinstance(data, Collection):
@@ -138,6 +146,22 @@ def _python_columns(data: Any, schema: InputSchema) -> list[tuple[str, Any]]:
         raise InputError("the rows differ in length")
     places = schema.by_position(widths.pop(), {})
     return [(column, [row[place] for row in rows]) for column, place in places.items()]
+
+
+def _is_by_id(series: Any, schema: InputSchema) -> bool:
+    """Whether a pandas Series maps ids to labels. If not, it is a list of ids."""
+    named = schema.recognise([str(series.name)], {})
+    if "id" in named:
+        return False
+    index = series.index
+    may_count_rows = index.name is None and index.dtype.kind == "i"
+    is_from_dict = series.name is None and type(index).__name__ != "RangeIndex"
+    if "label" in named or is_from_dict or not (may_count_rows and series.is_unique):
+        return True
+    raise InputError(
+        "cannot tell whether this Series holds ids, or labels by id; give list(series) or "
+        "series.to_dict()"
+    )
 
 
 def _array(values: Any, name: str, column: str) -> pa.Array:

@@ -34,3 +34,21 @@ class Snapshot:
     def type_of(self, column: str) -> pa.DataType | None:
         """The type of a column, or None if the input has no such column."""
         return self.schema.field(column).type if column in self.schema.names else None
+
+
+@dataclass(frozen=True)
+class StoredSnapshot:
+    """A `Snapshot` as JSON can hold it. Its files hold its schema."""
+
+    table: Parquet
+    fields: dict[str, Any]
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "StoredSnapshot":
+        names = ("fingerprint", "notes", "src_type", "dst_type", "factor")
+        table = Parquet(tuple(snapshot.files), snapshot.rows)
+        return cls(table, {name: getattr(snapshot, name) for name in names})
+
+    def opened(self, folder: Folder) -> Snapshot:
+        table = self.table
+        return Snapshot(folder, table.files, table.schema(folder), table.rows, **self.fields)

@@ -10,7 +10,6 @@ from typing import Self
 
 from amble.output.layout import Manifest, Output, all_files, table_files
 from amble.output.partitions import Partitions
-from amble.tables import TABLES
 
 
 @dataclass
@@ -29,9 +28,9 @@ class Change:
 
     @classmethod
     def between(cls, date: str, old: Manifest | None, new: Manifest | None) -> Self:
-        changed = [name for name in TABLES if table_files(old, name) != table_files(new, name)]
-        # A date with no manifest may still have files, as when the manifest was deleted by hand.
-        behind = {Partitions.name: changed if old else list(TABLES)}
+        tables = {name for manifest in (old, new) if manifest for name in manifest["tables"]}
+        changed = [t for t in sorted(tables) if table_files(old, t) != table_files(new, t)]
+        behind = {Partitions.name: changed}
         if new:
             behind |= {sink: list(new["tables"]) for sink in new.get("sinks", ())}
         if old:

@@ -13,7 +13,7 @@ import logging
 import posixpath
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from amble.output.changes import Change
@@ -30,7 +30,7 @@ _RUN = re.compile(r"[0-9a-f]{12}")
 @contextlib.contextmanager
 def writing(output: Output, sinks: Sequence[Sink], grace_hours: float) -> Iterator["Writer"]:
     """Wait for the turn to change `output`. The turn lasts until the block ends."""
-    with awaited(output.own / "leases", "commit", str(output.root)) as confirm:
+    with awaited(output.leases, "commit", str(output.root)) as confirm:
         writer = Writer(output, [Partitions(output), *sinks], grace_hours * 3600, confirm)
         drafts.cancel(writer.drafts)
         Partitions(output).forget_exchanged()
@@ -73,9 +73,9 @@ class Writer:
         self.confirm()
         self.output.records(old["date"]).delete(MANIFEST)
 
-    def clear(self, date: str) -> None:
-        """Have `settle` remove whatever a date without a manifest has left."""
-        Change.between(date, None, None).save(self.output)
+    def clear(self, date: str, tables: Iterable[str]) -> None:
+        """Have `settle` remove what a date has left without a manifest, as if deleted by hand."""
+        Change(date, {Partitions.name: list(tables)}, []).save(self.output)
 
     def settle(self) -> None:
         """Finish every noted change: bring the sinks level, and delete the files that are due."""

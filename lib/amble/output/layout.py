@@ -41,6 +41,10 @@ class Output:
         """Everything that is not a table."""
         return self.root / "_amble"
 
+    @property
+    def leases(self) -> Folder:
+        return self.own / "leases"
+
     def partition(self, table: str, date: Date) -> Folder:
         return self.root / table / f"dt={date}"
 
@@ -80,10 +84,6 @@ class Output:
             f"{self.root} has no complete date with {what}" + f" on {date}" * bool(date)
         )
 
-    def files(self, table: str, date: Date | None = None) -> list[Folder]:
-        """The current files of `table` on `date`, or on the latest complete date that has it."""
-        return [self.root / name for name in table_files(self.latest(table, date), table)]
-
     def read(self, manifest: Manifest, table: str, **options: Any) -> pa.Table:
         """A table of a manifest, whole. `options` are those of `pyarrow.parquet.read_table`."""
         paths = [f"{self.root.path}/{name}" for name in manifest["tables"][table]["files"]]
@@ -98,10 +98,6 @@ def dates_in(folder: Folder) -> list[str]:
 def table_files(manifest: Manifest | None, table: str) -> list[str]:
     """Named from the output's root. There are none if the date or the table is missing."""
     return manifest["tables"].get(table, {}).get("files", []) if manifest else []
-
-
-def has_trained_vectors(manifest: Manifest) -> bool:
-    return manifest["tables"].get("embeddings", {}).get("stage") == "embed"
 
 
 def all_files(manifest: Manifest | None) -> set[str]:

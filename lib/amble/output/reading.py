@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from amble.output.layout import Date, Output
+from amble.output.layout import Date, Output, table_files
 
 
 def latest(
@@ -20,7 +20,10 @@ def latest(
     They all come from one run and never change. If the date is replaced, they stay readable for
     `publish.grace_hours`. `spark_conf` holds the `spark.hadoop.fs.s3a.*` properties for S3.
     """
-    return [str(file) for file in Output.at(output, spark_conf).files(table, date)]
+    published = Output.at(output, spark_conf)
+    return [
+        str(published.root / name) for name in table_files(published.latest(table, date), table)
+    ]
 
 
 def read_arrow(

@@ -32,12 +32,13 @@ def expire(writer: Writer, tables: Collection[str], keep: int, spared: str) -> N
                 writer.commit(manifest, _without(manifest, expired))
 
 
-def sweep(writer: Writer, work: Folder, keep: int) -> None:
+def sweep(writer: Writer, tables: Collection[str], work: Folder, keep: int) -> None:
     """Delete what failed and withdrawn runs left, on dates before the latest `keep` complete ones.
 
-    `work` holds a work folder for each date. A date that a run is working on is left alone.
+    `tables` are all that a run can make, and `work` holds a work folder for each date. A date that
+    a run is working on is left alone.
     """
-    output, leases = writer.output, writer.output.own / "leases"
+    output, leases = writer.output, writer.output.leases
     dates = output.dates()
     complete = [manifest["date"] for manifest in output.complete(dates)]
     horizon = complete[-keep] if len(complete) >= keep else ""
@@ -47,7 +48,7 @@ def sweep(writer: Writer, work: Folder, keep: int) -> None:
         with contextlib.suppress(TakenError), leased(leases, sorted(names), date):
             (work / f"dt={date}").remove()
             if date in incomplete:
-                writer.clear(date)
+                writer.clear(date, tables)
                 output.statuses(date).remove()
 
 

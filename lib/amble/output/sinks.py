@@ -1,14 +1,13 @@
 """From the `publish` settings, or the names that a manifest holds, to sinks."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from amble.config.publish import PublishSettings
 from amble.errors import InputError
 from amble.output.sink import Sink
 from amble.storage import Folder
-from amble.tables import TABLES
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -21,18 +20,19 @@ def sink_names(settings: PublishSettings) -> list[str]:
 
 def open_sinks(
     output: Folder,
+    tables: Collection[str],
     names: Iterable[str],
     spark_conf: Mapping[str, Any],
     spark: Callable[[], "SparkSession"],
 ) -> list[Sink]:
-    """The sinks that copy `output`. `spark` is called only for a catalog."""
+    """The sinks that copy the `tables` of `output`. `spark` is called only for a catalog."""
     sinks: list[Sink] = []
     for kind, _, place in (name.partition("=") for name in names):
         if kind == "delta":
             from amble.output.delta import DeltaSink
 
             root = Folder.at(place, spark_conf)
-            _refuse_overlap(root, output)
+            _refuse_overlap(root, output, tables)
             sinks.append(DeltaSink(root, _canonical(output)))
         else:
             from amble.output.catalog import CatalogSink  # It imports pyspark.
@@ -48,10 +48,10 @@ def _canonical(folder: Folder) -> str:
     return f"s3://{folder.path}" if folder.s3 else folder.uri
 
 
-def _refuse_overlap(delta: Folder, output: Folder) -> None:
+def _refuse_overlap(delta: Folder, output: Folder, tables: Collection[str]) -> None:
     """Delta and amble each delete files that they do not know, so they share no folder."""
-    theirs = [f"{_canonical(delta / table)}/" for table in TABLES]
-    for name in (*TABLES, "_amble"):
+    theirs = [f"{_canonical(delta / table)}/" for table in tables]
+    for name in (*tables, "_amble"):
         ours = f"{_canonical(output / name)}/"
         if any(ours.startswith(table) or table.startswith(ours) for table in theirs):
             raise InputError(

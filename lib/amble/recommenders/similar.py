@@ -4,13 +4,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from amble.embedding.published import Published, names_of, types_of, vectors_of
+from amble.embedding.published import TYPE_COLUMNS, Published, names_of, types_of, vectors_of
 from amble.errors import InputError
 from amble.graph import identity
 
 
 def similar(published: Published, name: str, k: int) -> pa.Table:
-    """Columns `rank`, `id` and `similarity`. A typed vertex is named `type:id`."""
+    """Columns `rank`, `id`, `similarity`, any type, and `name`, which is `type:id` or the id."""
     name, query = _find(published, name)
     if not query.any():
         raise InputError(f"{name!r} is isolated, so nothing is similar to it")
@@ -20,7 +20,9 @@ def similar(published: Published, name: str, k: int) -> pa.Table:
         vectors, names = vectors_of(batch).astype(float), names_of(batch["id"], types_of(batch))
         lengths = np.linalg.norm(vectors, axis=1)
         cosines = np.einsum("ij,j->i", vectors, query) / lengths.clip(min=1e-300)
-        rows = pa.table({"id": names, "similarity": cosines.astype(np.float32)})
+        types = {column: batch[column] for column in TYPE_COLUMNS if column in batch.column_names}
+        found = {"id": batch["id"], "similarity": cosines.astype(np.float32)}
+        rows = pa.table({**found, **types, "name": names})
         others = pc.and_(pa.array(lengths > 0), pc.not_equal(names, name))
         best = [_top(pa.concat_tables([*best, rows.filter(others)]), k)]
     return best[0].add_column(0, "rank", pa.array(np.arange(len(best[0])) + 1))
@@ -44,5 +46,5 @@ def _find(published: Published, name: str) -> tuple[str, np.ndarray]:
 
 
 def _top(rows: pa.Table, k: int) -> pa.Table:
-    rows = rows.take(identity.text_order(identity.text(rows["id"])))
+    rows = rows.take(identity.text_order(identity.text(rows["name"])))
     return rows.sort_by([("similarity", "descending")])[:k]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from amble.embedding.published import Published, names_of, types_of
-from amble.tables import TABLES
+from amble.stages import TABLES
 
 OWNERS = 3
 RANKS = 5

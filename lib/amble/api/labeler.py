@@ -1,0 +1,40 @@
+"""Label propagation from Python."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from amble.api.model import Model
+from amble.api.workspace import source
+from amble.config.adsorption import AdsorptionSettings
+from amble.config.graph import GraphSettings
+
+
+class Labeler(Model, GraphSettings, AdsorptionSettings):
+    """Labels for every vertex. The keywords are the settings `adsorption` and `graph`.
+
+    >>> edges = [("a", "b"), ("b", "c"), ("c", "d")]
+    >>> model = Labeler(top_k=1).fit(edges, {"a": "left", "d": "right"})
+    >>> model.to_pandas().set_index("id").label["b"]
+    'left'
+    >>> model.metrics
+    {'labels.coverage': 1.0}
+    """
+
+    sections: ClassVar = ("adsorption", "graph")
+    main_table: ClassVar = "labels"
+
+    def fit(
+        self,
+        edges: Any,
+        seeds: Any,
+        *,
+        vertices: Any = None,
+        columns: Mapping[str, str | None] | None = None,
+    ) -> Self:
+        """Spread the labels of `seeds` over `edges`, and return this model.
+
+        `seeds` is a table of `id`, `label` and perhaps `weight`, a mapping from ids to labels, or
+        a list of ids that all have one label. The other arguments are as for `Embedder.fit`.
+        """
+        known = {"data": seeds} if isinstance(seeds, Mapping) or seeds is None else seeds
+        return self._fit({"edges": source(edges, columns), "seeds": known, "vertices": vertices})

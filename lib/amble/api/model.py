@@ -1,0 +1,115 @@
+"""What the three models share: their settings, their results, and loading a published date."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+import pyarrow as pa
+from pydantic import PrivateAttr
+
+from amble.api.settings import flattened, keys_of, nested
+from amble.api.workspace import Place, Workspace, results
+from amble.config import Settings
+from amble.config.section import Section, explained
+from amble.embedding.published import Published
+from amble.engine.choice import result_session
+from amble.errors import InputError
+from amble.output.layout import Date, Output
+from amble.runs.stage_cache import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from pyspark.sql import DataFrame, SparkSession
+
+_SHAPE = ("method", "dimensions")
+
+
+class Model(Section):
+    """A model's keywords are the settings of its `sections`, by their short names."""
+
+    sections: ClassVar[tuple[str, ...]]
+    main_table: ClassVar[str]
+
+    seed: int = 0
+    engine: Literal["auto", "local", "spark"] = "auto"
+    plan: Literal["auto", "replicated", "partitioned"] = "auto"
+    shards: int | None = None
+    memory: int | str | None = None
+    work_dir: Place | None = None
+    """Where the results are kept. On a cluster it has to be storage that every executor reaches."""
+
+    _results: Published | None = PrivateAttr(None)
+    _workspace: Workspace | None = PrivateAttr(None)
+
+    if not TYPE_CHECKING:  # A type checker then takes the keywords from the fields.
+
+        def __init__(self, **options):
+            with explained():
+                super().__init__(**options)
+            Settings.parse(self._settings())
+
+    @classmethod
+    def load(
+        cls, output: Place, date: Date | None = None, spark_conf: Mapping[str, Any] = {}
+    ) -> Self:
+        """The model that a pipeline published in `output`, on its latest date or on `date`.
+
+        It reads that date's files as it needs them, so load it again within `publish.grace_hours`
+        of a rerun. `spark_conf` holds the `spark.hadoop.fs.s3a.*` properties for S3.
+        """
+        folder = Output.at(output, spark_conf)
+        manifest = folder.latest(cls.main_table, date)
+        stage = manifest["stages"][manifest["tables"][cls.main_table]["stage"]]
+        options = flattened(manifest["settings"], cls.sections)
+        if stage.get("run") != manifest["run"]:  # The settings are a later command's.
+            options = {key: stage["facts"][key] for key in _SHAPE if key in stage["facts"]}
+        known = {key for section in cls.sections for key in keys_of(section)} | {"seed"}
+        model = cls(**{key: value for key, value in options.items() if key in known})
+        model._results = Published(folder, manifest)
+        return model
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """What the run measured, as in the `metrics` table."""
+        return dict(self._published.manifest["metrics"])
+
+    def to_arrow(self, table: str | None = None) -> pa.Table:
+        """The model's main table, or another that it made, in memory."""
+        return self._published.output.read(self._published.manifest, self._table(table))
+
+    def to_pandas(self, table: str | None = None) -> "pd.DataFrame":
+        """As `to_arrow`, as a pandas DataFrame."""
+        return self.to_arrow(table).to_pandas()
+
+    def to_spark(
+        self, table: str | None = None, spark: "SparkSession | None" = None
+    ) -> "DataFrame":
+        """As `to_arrow`, as a DataFrame that reads the model's files. It may start Spark."""
+        frame = self._published.to_spark(spark or result_session(), self._table(table))
+        if self._workspace:
+            self._workspace.keep()
+        return frame
+
+    @property
+    def _published(self) -> Published:
+        if self._results is None:
+            raise InputError(f"this {type(self).__name__} has no results yet; call fit or load")
+        return self._results
+
+    def _table(self, name: str | None) -> str:
+        made = self._published.manifest["tables"]
+        if (name := name or self.main_table) not in made:
+            raise InputError(f"the model has no table '{name}'; it has {', '.join(made)}")
+        return name
+
+    def _settings(self) -> dict[str, Any]:
+        chosen = {key: getattr(self, key) for key in self.model_fields_set - {"work_dir"}}
+        return {self.sections[0]: {}} | nested(chosen, self.sections)
+
+    def _fit(
+        self, inputs: Mapping[str, Any], prepare: Callable[[Run], None] = lambda run: None
+    ) -> Self:
+        workspace = Workspace(self.work_dir)
+        with workspace.run(inputs, self._settings()) as run:
+            prepare(run)
+            self._results, self._workspace = results(run), workspace
+        return self

@@ -1,0 +1,87 @@
+"""A run that publishes nothing, and the folder that holds its results."""
+
+import contextlib
+import os
+import posixpath
+import shutil
+import tempfile
+import uuid
+import weakref
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+from amble.config import load
+from amble.config.python_inputs import with_sources
+from amble.embedding.published import Published
+from amble.errors import InputError
+from amble.output.layout import Output, all_files
+from amble.runs.entry import opened
+from amble.runs.stage_cache import Run
+from amble.stages.read import Read
+
+Place = str | os.PathLike[str]
+_KEPT: set["Workspace"] = set()
+
+
+class Workspace:
+    """A fresh folder in `work_dir`. Without one it is temporary, and goes when this object does."""
+
+    def __init__(self, work_dir: Place | None) -> None:
+        self._is_temporary = work_dir is None
+        if work_dir is None:
+            work_dir = tempfile.mkdtemp(prefix="amble-")
+            weakref.finalize(self, shutil.rmtree, work_dir, ignore_errors=True)
+        self._place = posixpath.join(work_dir, f"amble-{uuid.uuid4().hex[:12]}")
+
+    def keep(self) -> Self:
+        """Keep the folder until this process ends, for a DataFrame that reads from it."""
+        _KEPT.add(self)
+        return self
+
+    @contextlib.contextmanager
+    def run(self, inputs: Mapping[str, Any], settings: Mapping[str, Any]) -> Iterator[Run]:
+        """A pipeline of the `inputs` that are not None. A failure leaves nothing behind."""
+        given = {name: value for name, value in inputs.items() if value is not None}
+        with opened(load({**settings, "input": given, "output": self._place}), None) as run:
+            if self._is_temporary and not run.engine.is_on_this_machine:
+                raise InputError(
+                    "on a cluster, give work_dir=: storage that every executor can reach"
+                )
+            run.work_alone(run.output.root)
+            run.stage(Read).keeps_later_rows = True
+            try:
+                yield run
+            except BaseException:
+                run.work.remove()
+                raise
+
+
+def results(run: Run) -> Published:
+    """Run every stage, and keep only the files that a published date would have."""
+    records = run.records()
+    manifest = {
+        "date": str(run.date),
+        "stages": {
+            name: {"run": record.digest, "facts": record.facts, "files": record.files}
+            for name, record in records.items()
+        },
+        "tables": {
+            name: {"stage": stage, "rows": table.rows, "files": list(table.files)}
+            for stage, record in records.items()
+            for name, table in record.tables.items()
+        },
+        "metrics": {name: v for record in records.values() for name, v in record.metrics.items()},
+    }
+    for name in run.work.sizes().keys() - all_files(manifest):
+        run.work.delete(name)
+    return Published(Output(run.work), manifest)
+
+
+def source(data: Any, columns: Mapping[str, str | None] | None, name: str = "edges") -> Any:
+    """The input `name` as a pipeline takes it, with the names of its `columns` if there are any."""
+    found = with_sources({name: data})[name]
+    if not columns or found is None:
+        return found
+    if isinstance(found, list):
+        return [dict(table, columns=columns) for table in found]
+    return dict(found, columns=columns)

@@ -1,0 +1,43 @@
+"""Inputs that are given from Python, where a frame or a graph may stand for a path."""
+
+import copy
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from amble.config.inputs import Inputs, Source
+
+_ORIGINS = {"path", "table", "sql", "data", "format"}
+_OPTIONS = ("bad_rows", "max_bad_share")
+_LABELLED = ("seeds", "labels")  # These may be a mapping from id to label.
+
+
+def with_sources(inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """The `input` section, with every object as the `data` of a source."""
+
+    def wrapped(name: str, value: Any) -> Any:
+        if value is None or name not in Inputs.model_fields or name in _OPTIONS:
+            return value
+        if name == "edges" and _is_list_of_tables(value):
+            return [_as_source(name, table) for table in value]
+        return _as_source(name, value)
+
+    return {name: wrapped(name, value) for name, value in inputs.items()}
+
+
+def _as_source(name: str, value: Any) -> Any:
+    """One table of the input `name`, as the keys of a `Source`."""
+    if isinstance(value, Source):
+        return value
+    if isinstance(value, str | os.PathLike):
+        return {"path": value}
+    if isinstance(value, Mapping) and (name not in _LABELLED or _ORIGINS & value.keys()):
+        return {key: v if key == "data" else copy.deepcopy(v) for key, v in value.items()}
+    return {"data": value}
+
+
+def _is_list_of_tables(value: Any) -> bool:
+    """A list may also be one table, whose items are its rows."""
+    if not isinstance(value, list):
+        return False
+    return not any(isinstance(v, tuple | list) or getattr(v, "ndim", 0) == 1 for v in value[:1])

@@ -1,0 +1,120 @@
+"""The tasks of an evaluation, run for each method and for a baseline."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
+
+from amble.config import Settings
+from amble.embedding.training import embedding_memory, pool, train_afresh
+from amble.engine import Block, Executor, Worker
+from amble.engine.plan import MemoryEstimate, choose
+from amble.errors import InputError
+from amble.evaluation import classification, links, reconstruction
+from amble.evaluation.whole_graphs import labelled_graphs
+from amble.graph import Graph, Size, on_shards
+from amble.inputs import Snapshot
+
+Result = TypeVar("Result")
+BASELINE, POOLED = "baseline", "pooled"
+
+
+@dataclass
+class Evaluation:
+    """Fills in `scores[figure][method]`. A method that has no `vectors` yet is trained."""
+
+    executor: Executor
+    graph: Graph
+    settings: Settings
+    shards: int
+    methods: Sequence[str]
+    vectors: dict[str, Block] = field(default_factory=dict)
+    scores: dict[str, dict[str, float]] = field(default_factory=dict)
+    degrees: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)
+
+    def run(self, labels: Snapshot | None) -> Self:
+        tasks = self.settings.evaluate.tasks or ["classification", "reconstruction"][not labels :]
+        for method in self.methods:  # Refuse what cannot fit before any long work.
+            settings = _with_method(self.settings, method)
+            choose(embedding_memory(self.graph.size, settings), settings, self.executor.resources)
+        if "links" in tasks and not self.methods:
+            raise InputError("`links` needs a method to train: given vectors have seen every edge")
+        if "classification" in tasks:
+            if labels is None:
+                raise InputError("evaluate.tasks: `classification` needs input.labels")
+            whole = "id" not in labels.schema.names
+            (self._classify_graphs if whole else self._classify)(labels)
+        if "links" in tasks:
+            self._predict_links()
+        if "reconstruction" in tasks:
+            self._reconstruct()
+        return self
+
+    def _classify(self, labels: Snapshot) -> None:
+        stored = labels.folder, labels.files
+        sample = self.on_shards(classification.labelled_vertices, *stored, self.settings)
+        baseline = self._in_task(classification.baseline_scores, sample, self.settings)
+        for method, vectors in self._all_vectors().items():
+            found = self._in_task(classification.class_scores, sample, vectors, self.settings)
+            self._note("classification", method, found)
+        self._note("classification", BASELINE, baseline)
+
+    def _classify_graphs(self, labels: Snapshot) -> None:
+        pooled, settings = pool(self.executor, self.graph, self.settings), self.settings
+
+        def score(worker: Worker) -> dict[str, dict[str, float]]:
+            sample, vectors = labelled_graphs(worker, pooled, labels.folder, labels.files, settings)
+            return {
+                POOLED: classification.class_scores(worker, sample, vectors, settings),
+                BASELINE: classification.baseline_scores(worker, sample, settings),
+            }
+
+        for method, found in self._in_task(score).items():
+            self._note("graph_classification", method, found)
+
+    def _predict_links(self) -> None:
+        split, seed = self.on_shards(links.split, self.settings), self.settings.seed
+        baseline = self._in_task(links.baseline_scores, split, seed)
+        for method in dict.fromkeys(self.methods):
+            vectors = self._train(split.graph, method)
+            self._note("links", method, self._in_task(links.link_scores, split, vectors, seed))
+        self._note("links", BASELINE, baseline)
+
+    def _reconstruct(self) -> None:
+        noise = self.on_shards(reconstruction.random_vectors, self.settings)
+        for method, vectors in {**self._all_vectors(), BASELINE: noise}.items():
+            found = self.on_shards(reconstruction.reconstruction, vectors, self.settings)
+            self._note("reconstruction", method, found.scores)
+            self.degrees[method] = found.histograms()
+
+    def _all_vectors(self) -> dict[str, Block]:
+        for method in self.methods:
+            if method not in self.vectors:
+                self.vectors[method] = self._train(self.graph, method)
+        return self.vectors
+
+    def _train(self, graph: Graph, method: str) -> Block:
+        """Always from nothing: an earlier date's model has seen the hidden edges."""
+        return train_afresh(self.executor, graph, _with_method(self.settings, method))
+
+    def _note(self, task: str, method: str, scores: Mapping[str, float]) -> None:
+        for name, value in scores.items():
+            self.scores.setdefault(f"{task}.{name}", {})[method] = float(value)
+
+    def _in_task(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        return self.executor.run(lambda worker: work(worker, *arguments), 1)
+
+    def on_shards(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        return on_shards(self.executor, self.graph, self.shards, work, *arguments)
+
+
+def evaluation_memory(size: Size, settings: Settings) -> MemoryEstimate:
+    whole = 8 * settings.embedding.dimensions * size.vertices + 100 * size.edges
+    return MemoryEstimate("evaluate", whole, whole)
+
+
+def _with_method(settings: Settings, method: str) -> Settings:
+    """Beside a method that takes p and q, the others go without."""
+    unbiased = {} if method in ("node2vec", "auto") else {"p": 1.0, "q": 1.0}
+    embedding = settings.embedding.model_copy(update={"method": method})
+    walks = settings.walks.model_copy(update=unbiased)
+    return settings.model_copy(update={"embedding": embedding, "walks": walks})

@@ -1,1 +1,0 @@
-"""A run: stages that call `api` and leave their results, then checks and publishing."""

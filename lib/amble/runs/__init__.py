@@ -1,0 +1,1 @@
+"""Running a pipeline's stages: resuming, early refusals, checks and publishing."""

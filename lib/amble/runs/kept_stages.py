@@ -1,0 +1,56 @@
+"""What a rerun keeps of its date: the results of other commands, unless it outdates them."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from amble.errors import CheckError, InputError
+from amble.output.layout import Manifest
+from amble.runs.stage_cache import Record, Run
+from amble.stages import STAGES
+from amble.tables import SIDE_TABLES
+
+
+class Kept(NamedTuple):
+    """Entries of the old manifest."""
+
+    stages: dict[str, Any]
+    tables: dict[str, Any]
+
+
+def kept_stages(run: Run, old: Manifest | None, records: Mapping[str, Record]) -> Kept:
+    """So `amble embed` and then `amble label` keep both, while new vectors outdate old neighbours.
+
+    Raises `CheckError` rather than lose a table that `drop_tables` does not name.
+    """
+    if not old:
+        return Kept({}, {})
+    # Each stage tells by itself whether its own inputs changed, so reading outdates nothing.
+    changed = {name for name in records.keys() - {"read"} if _differs(old, name, records[name])}
+    prerequisites = {needed for name in changed for needed in STAGES[name].needs}
+    stages = {}
+    for name, kind in STAGES.items():
+        if name in old["stages"] and name not in records:
+            if changed.intersection(kind.needs) or name in prerequisites:
+                changed.add(name)
+            else:
+                stages[name] = old["stages"][name]
+    tables = {name: table for name, table in old["tables"].items() if table["stage"] in stages}
+    remade = {table for record in records.values() for table in record.tables}
+    if remade & tables.keys():
+        raise InputError(f"{run.output.root} cannot hold trained and inferred vectors on one date")
+    if outdated := [
+        name
+        for name, table in old["tables"].items()
+        if name not in {*tables, *remade, *SIDE_TABLES, *run.config.drop_tables}
+        and run.output.root.exists(table["files"][0])
+    ]:
+        raise CheckError(
+            f"{run.date} is not published: its `{outdated[0]}` table would be deleted, as it is "
+            f"from another graph or run. To allow that, set drop_tables=[{','.join(outdated)}]"
+        )
+    return Kept(stages, tables)
+
+
+def _differs(old: Manifest, stage: str, record: Record) -> bool:
+    now = record.facts.get("fingerprint")
+    return now is None or now != old["stages"].get(stage, {}).get("facts", {}).get("fingerprint")

@@ -1,0 +1,23 @@
+"""What can be known of a run before any long work: at its start, or once its graph is built."""
+
+import pyarrow as pa
+
+from amble.engine.plan import choose
+from amble.output.partitions import Partitions
+from amble.runs.stage_cache import Run
+
+
+def refuse_destinations(run: Run) -> None:
+    """Raise if a table's folder, Delta or the catalog could not take the run's tables."""
+    for table in (table for stage in run.stages.values() for table in stage.wanted_tables()):
+        Partitions(run.output).refuse_strangers(table, run.date)
+        for sink in run.sinks:
+            sink.check(table, pa.schema([]))
+
+
+def refuse_early(run: Run) -> None:
+    """Raise if a stage cannot fit, lacks the Spark that it needs, or knows that it will fail."""
+    for name, stage in run.stages.items():
+        if memory := run.memory(name):
+            run.executor.for_shards(choose(memory, run.config, run.resources).shards)
+        stage.refuse_early(run)

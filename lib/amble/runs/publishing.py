@@ -1,0 +1,147 @@
+"""The last stage: check the results, describe them in a manifest, and publish them."""
+
+import datetime
+import logging
+import math
+import uuid
+from importlib.metadata import version
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from amble.engine import Parquet, Worker
+from amble.errors import CheckError
+from amble.output import retention
+from amble.output.commit import Writer, writing
+from amble.output.layout import Manifest
+from amble.output.partitions import Partitions, file_name
+from amble.redaction import redact_values
+from amble.runs import checks
+from amble.runs.kept_stages import kept_stages
+from amble.runs.stage_cache import Record, Run
+from amble.stages import TABLES
+from amble.tables import FORMAT_VERSION
+
+log = logging.getLogger(__name__)
+
+
+def publish(run: Run) -> Manifest:
+    run.lease(run.stages)
+    while True:
+        records = run.records()
+        with writing(run.output, run.sinks, run.config.publish.grace_hours) as writer:
+            if not any(run.stages[name].is_outdated(run, r.facts) for name, r in records.items()):
+                manifest = _commit(run, writer, records)
+                writer.settle()
+                _expire(run, writer, records)
+                break
+        log.info("another run has changed the space to join, so the vectors are made again")
+    run.lease([])  # The work area is another run's if the lease has been lost.
+    run.work.remove()
+    return manifest
+
+
+def _commit(run: Run, writer: Writer, records: dict[str, Record]) -> Manifest:
+    old = run.output.manifest(run.date)
+    run_id = uuid.uuid4().hex[:12]
+    kept = kept_stages(run, old, records)
+    stages = kept.stages | {name: _entry(run, run_id, record) for name, record in records.items()}
+    settings = redact_values(run.config.model_dump(mode="json"))
+    draft = {"date": str(run.date), "run": run_id, "settings": settings, "stages": stages}
+    draft["tables"] = {
+        name: {"stage": stage, "rows": table.rows}
+        for stage, record in records.items()
+        for name, table in record.tables.items()
+    }
+    stages, failed = checks.check(run.config.checks, draft, run.earlier, old)
+    metrics = {name: value for stage in stages.values() for name, value in stage["metrics"].items()}
+    if failed and not run.force:
+        reasons = "".join(f"\n  - {failure}" for failure in failed)
+        raise CheckError(f"{run.date} is not published:{reasons}\nThe work is kept for --force.")
+    for failure in failed:
+        log.warning("published by force, although %s", failure)
+
+    tables, sources = _new_tables(run, run_id, records, metrics)
+    for name, record in records.items():
+        sources |= {stages[name]["files"][file]: at for file, at in record.files.items()}
+    parent = run.earlier("read")
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "amble_version": version("amble"),
+        "date": str(run.date),
+        "run": run_id,
+        "published_at": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        "parent": parent and {"date": parent["date"], "run": parent["run"]},
+        "input_fingerprint": records["read"].digest,
+        "settings": settings,
+        "stages": stages,
+        "tables": kept.tables | tables,
+        "sinks": (old.get("sinks", {}) if old else {})
+        | {
+            sink.name: {name: sink.location(name) for name in kept.tables | tables}
+            for sink in run.sinks
+        },
+        "metrics": metrics,
+        "failed_checks": failed,
+    }
+    for name, table in tables.items():
+        Partitions(run.output).refuse_strangers(name, run.date)
+        for sink in run.sinks:
+            sink.check(name, pq.read_schema(run.work.open(sources[table["files"][0]])))
+    for name, table in kept.tables.items():  # A sink that is new to the date gets these too.
+        for sink in run.sinks:
+            if old and sink.name not in old.get("sinks", ()):
+                sink.check(name, pq.read_schema(run.output.root.open(table["files"][0])))
+    run.lease([])
+    if not old and run.output.records(run.date).names():
+        writer.clear(str(run.date), TABLES)
+    writer.commit(old, manifest, run.work, sources)
+    return manifest
+
+
+def _new_tables(
+    run: Run, run_id: str, records: dict[str, Record], metrics: dict[str, float]
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The tables in the manifest, and where in the work area each of their files is."""
+    made = {stage: record.tables for stage, record in records.items()}
+    made["publish"] = {"metrics": _metrics_table(run, metrics)}
+    folder = run.output.run_files(run.date, run_id)
+    tables: dict[str, Any] = {}
+    sources: dict[str, str] = {}
+    for stage, own in made.items():
+        for table, parquet in own.items():
+            files = {
+                f"{folder}/{table}/{file_name(run_id, at)}": source
+                for at, source in enumerate(parquet.files)
+            }
+            tables[table] = {"stage": stage, "rows": parquet.rows, "files": list(files)}
+            sources |= files
+    return tables, sources
+
+
+def _entry(run: Run, run_id: str, record: Record) -> dict[str, Any]:
+    """A stage in the manifest."""
+    folder = run.output.run_files(run.date, run_id)
+    return {
+        "run": run_id,
+        "seconds": record.seconds,
+        "reused": record.reused,
+        "plan": record.plan and {"name": record.plan.name, **record.plan._asdict()},
+        "facts": record.facts,
+        "metrics": {name: value for name, value in record.metrics.items() if math.isfinite(value)},
+        "files": {name: f"{folder}/{name}" for name in record.files},
+    }
+
+
+def _metrics_table(run: Run, metrics: dict[str, float]) -> Parquet:
+    names, values = pa.array(metrics, pa.string()), pa.array(metrics.values(), pa.float64())
+    return Parquet.write(Worker(run.work, "publish"), [pa.table({"name": names, "value": values})])
+
+
+def _expire(run: Run, writer: Writer, records: dict[str, Record]) -> None:
+    if keep := run.config.keep_dates:
+        tables = {table for record in records.values() for table in record.tables}
+        retention.expire(writer, tables, keep, spared=str(run.date))
+        retention.sweep(writer, TABLES, run.work_of_dates, keep)
+        writer.settle()

@@ -1,0 +1,191 @@
+"""One date of one pipeline: its stages, each done once and reused for as long as it is valid."""
+
+import contextlib
+import datetime
+import logging
+import time
+import uuid
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any, TypeVar, cast
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter
+
+from amble.config import Config
+from amble.engine import Engine, Executor, Parquet
+from amble.engine.plan import MemoryEstimate, Plan, announce
+from amble.graph import Graph
+from amble.inputs import Snapshot
+from amble.output.layout import Manifest, Output
+from amble.output.sink import Sink
+from amble.output.sinks import open_sinks, sink_names
+from amble.stages import TABLES, Stage, planned_stages
+from amble.stages.stage import digest
+from amble.storage import Folder
+from amble.storage.lease import leased
+
+log = logging.getLogger(__name__)
+SomeStage = TypeVar("SomeStage", bound=Stage)
+
+
+class Record(BaseModel):
+    """A finished stage, as the work area holds it. The rest is as in the stage's `Outcome`."""
+
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+
+    key: str
+    """A digest of all that it was made from."""
+    area: str
+    sizes: dict[str, int]
+    """The bytes of each file in `area`, to tell whether one has been lost."""
+    seconds: float
+    plan: Plan | None
+    reused: bool = False
+    product: Any
+    tables: dict[str, Parquet]
+    facts: dict[str, Any]
+    metrics: dict[str, float]
+    files: dict[str, str]
+    digest: str
+
+
+class Run(contextlib.ExitStack):
+    """The stages' `StageContext`. The leases that it takes last until its `with` block ends."""
+
+    def __init__(
+        self, config: Config, date: datetime.date, engine: Engine, force: bool = False
+    ) -> None:
+        super().__init__()
+        self.config, self.date, self.engine, self.force = config, date, engine, force
+        self.stages, self.conf = planned_stages(config), engine.conf
+        self.resources = engine.resources
+        self.output = Output.at(config.output, self.conf)
+        work = self.output.own / "work"
+        if config.work:  # Several pipelines may share it.
+            work = Folder.at(config.work, self.conf) / f"amble-{digest(config.output)}"
+        self.work_of_dates, self.work = work, work / f"dt={date}"
+        self._is_alone = False
+        self._records: dict[str, Record] = {}
+        self._memory: dict[str, MemoryEstimate | None] = {}
+        self._leases: dict[str, Callable[[], None]] = {}
+
+    @property
+    def executor(self) -> Executor:
+        return self.engine.executor(self.work)
+
+    @cached_property
+    def sinks(self) -> list[Sink]:
+        names = sink_names(self.config.publish)
+        return open_sinks(self.output.root, TABLES, names, self.conf, lambda: self.engine.spark)
+
+    @cached_property
+    def inputs(self) -> dict[str, Snapshot]:
+        return {name: stored.opened(self.work) for name, stored in self.product("read").items()}
+
+    @cached_property
+    def graph(self) -> Graph:
+        return self.product("graph")
+
+    def stage(self, kind: type[SomeStage]) -> SomeStage:
+        return cast(SomeStage, self.stages[kind.name])
+
+    def work_alone(self, folder: Folder) -> None:
+        """Work in a folder that no other run knows of, and so take no leases."""
+        self.work, self._is_alone = folder, True
+
+    def lease(self, names: Iterable[str]) -> None:
+        """Take the stages that this run does not hold yet, and make sure of those that it does."""
+        for confirm in set(self._leases.values()):
+            confirm()
+        wanted = [name for name in names if name not in self._leases]
+        if wanted and not self._is_alone:
+            files = [f"{self.date}-{name}" for name in wanted]
+            held = leased(self.output.leases, files, f"{self.date} in {self.output.root}")
+            self._leases |= dict.fromkeys(wanted, self.enter_context(held))
+
+    def earlier(self, stage: str) -> Manifest | None:
+        """The latest complete date before this one that ran `stage`."""
+        dates = [date for date in self.output.dates() if date < str(self.date)]
+        return next((m for m in self.output.complete(dates[::-1]) if stage in m["stages"]), None)
+
+    def product(self, name: str) -> Any:
+        """What a stage made. It is run first if it has to be."""
+        return self._adapter(name).validate_python(self.record(name).product)
+
+    def digest_of(self, name: str) -> str:
+        return self.record(name).digest
+
+    def memory(self, name: str) -> MemoryEstimate | None:
+        if name not in self._memory:
+            self._memory[name] = self.stages[name].memory(self)
+        return self._memory[name]
+
+    def records(self) -> dict[str, Record]:
+        """Every stage before `publish`. One is done again if the date it rests on has changed."""
+        names = [name for name in self.stages if name != "publish"]
+        for name in names:
+            if name != "read" and self.record(name).key != self._key(name):
+                del self._records[name]
+            self.record(name)
+        return {name: self._records[name] for name in names}
+
+    def record(self, name: str, afresh: bool = False) -> Record:
+        if name not in self._records:
+            key = self._key(name)
+            found = None if afresh else self._finished(name, key)
+            self._records[name] = found or self._perform(name, key)
+        return self._records[name]
+
+    def _adapter(self, name: str) -> TypeAdapter[Any]:
+        return TypeAdapter(self.stages[name].product_type())
+
+    def _key(self, name: str) -> str:
+        stage = self.stages[name]
+        return digest(
+            version("amble"),
+            self.config.model_dump(mode="json", include=set(stage.sections)),
+            [self.digest_of(earlier) for earlier in stage.after],
+            stage.depends_on(self),
+        )
+
+    def _finished(self, name: str, key: str) -> Record | None:
+        stored = self.work.read_json(f"{name}.json")
+        if not stored or stored["key"] != key:
+            return None
+        record = Record(**stored | {"reused": True})
+        if not record.sizes.items() <= (self.work / record.area).sizes().items():
+            log.warning("%s: some of its files are lost, so it is done again", name)
+            return None
+        log.info("%s: already done", name)
+        return record
+
+    def _perform(self, name: str, key: str) -> Record:
+        self.lease([name])
+        self.work.delete(f"{name}.json")
+        (self.work / name).remove()
+        # A killed run's tasks may still be writing, so every attempt has a folder of its own.
+        area, began = f"{name}/{uuid.uuid4().hex[:12]}", time.monotonic()
+        scratch = f"{area}-scratch"
+        executor = replace(self.executor, area=area, scratch=scratch)
+        try:
+            memory = self.memory(name)
+            plan = announce(memory, self.config, self.resources) if memory else None
+            outcome = self.stages[name].run(self, executor, plan.shards if plan else 1)
+        finally:
+            (self.work / scratch).remove()
+        for table, files in outcome.tables.items():
+            TABLES[table].check(files.schema(self.work).names)
+        product = self._adapter(name).dump_python(outcome.product, mode="json")
+        record = Record(
+            key=key,
+            area=area,
+            sizes=(self.work / area).sizes(),
+            seconds=round(time.monotonic() - began, 3),
+            plan=plan,
+            **vars(outcome) | {"product": product, "digest": outcome.digest or area},
+        )
+        self.work.write_json(f"{name}.json", record.model_dump(mode="json"))
+        log.info("%s: done in %.1f s", name, record.seconds)
+        return record

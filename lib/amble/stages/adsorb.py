@@ -1,0 +1,73 @@
+"""Spread the seeds' labels by Adsorption."""
+
+from __future__ import annotations
+
+import logging
+from typing import TYPE_CHECKING
+
+from amble.stages.stage import Outcome, Stage, StageContext
+from amble.tables import Table
+
+if TYPE_CHECKING:
+    from amble.engine import Executor
+    from amble.engine.plan import MemoryEstimate
+    from amble.inputs import Snapshot
+
+log = logging.getLogger(__name__)
+_BYTES_PER_ROW = 14
+
+
+class Adsorb(Stage):
+    name = "adsorb"
+    inputs = ("edges", "vertices", "seeds")
+    sections = ("adsorption", "seed")
+    tables = (
+        Table(
+            "labels",
+            "id id, label id, score double, rank int, mass double, is_seed boolean",
+            "A vertex's scores sum to 1 before the top-k cut, and `mass` is the share that real "
+            "labels had against the dummy label. With a single label, `score` is graded evidence "
+            "instead. A vertex whose mass is under the floor has one row with a null label.",
+        ),
+    )
+
+    def is_wanted(self) -> bool:
+        return bool(self.config.input.seeds and not self.config.infer)
+
+    def memory(self, run: StageContext) -> MemoryEstimate:
+        from amble import adsorption
+        from amble.engine.plan import MemoryEstimate, received_rows
+        from amble.graph import Size
+
+        size, labels, settings = run.graph.size, _count_labels(run.inputs["seeds"]), self.settings
+        whole = adsorption.memory(size, labels, settings)
+        received = adsorption.memory(Size(received_rows(size, settings), 0), labels, settings)
+        return MemoryEstimate(self.name, whole, whole + received)
+
+    def disk(self, run: StageContext) -> int:
+        labels = min(_count_labels(run.inputs["seeds"]), self.settings.adsorption.top_k)
+        return _BYTES_PER_ROW * labels * run.graph.size.vertices
+
+    def run(self, run: StageContext, executor: Executor, shards: int) -> Outcome:
+        from amble.adsorption import label
+        from amble.graph import on_shards
+
+        seeds, vertices = run.inputs["seeds"], run.inputs.get("vertices")
+        labels = on_shards(executor, run.graph, shards, label, seeds, self.settings, vertices)
+        facts = labels.facts
+        if facts["unmatched_seeds"]:
+            examples = ", ".join(facts["unmatched_examples"])
+            log.warning("%d seeds name no vertex, such as %s", facts["unmatched_seeds"], examples)
+        if not facts["converged"]:
+            log.warning(
+                "labels did not converge in %d rounds; raise adsorption.rounds", facts["rounds"]
+            )
+        metrics = {"labels.coverage": facts["coverage"]}
+        return Outcome(tables={"labels": labels.table}, facts=facts, metrics=metrics)
+
+
+def _count_labels(seeds: Snapshot) -> int:
+    from amble.engine.parquet import batches
+
+    tables = (batch for name in seeds.files for batch in batches(seeds.folder, name, ["label"]))
+    return len({label for table in tables for label in table["label"].unique().to_pylist()})

@@ -1,0 +1,141 @@
+"""Make the vectors, in the space of the dates that are already published."""
+
+from __future__ import annotations
+
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from amble.config import Config
+from amble.config.embedding import WALKING_METHODS
+from amble.errors import CheckError
+from amble.stages.stage import Outcome, Stage, StageContext, digest
+from amble.tables import Table
+
+if TYPE_CHECKING:
+    from amble.embedding.anchors import Anchor
+    from amble.embedding.embedder import Embedding
+    from amble.engine import Executor
+    from amble.engine.plan import MemoryEstimate
+
+EMBEDDINGS = Table(
+    "embeddings",
+    "id id, embedding array<float>, status string, space string",
+    "One row for every vertex. `status` is `trained`, `inferred` or `isolated`; an isolated one "
+    "has zeros. Vectors are comparable exactly when their `space` is equal.",
+)
+_ASKING_FOR_VECTORS = {"embedding", "walks", "neighbors", "clusters", "friends", "evaluate"}
+
+
+def wants_vectors(config: Config) -> bool:
+    is_asked = config.model_fields_set & _ASKING_FOR_VECTORS or config.input.labels
+    return bool(config.input.edges and not config.infer and (is_asked or not config.input.seeds))
+
+
+class Embed(Stage):
+    name = "embed"
+    needs = ("graph", "walks")
+    inputs = ("edges", "vertices")
+    sections = ("embedding", "seed")
+    tables = (
+        EMBEDDINGS,
+        Table(
+            "graph_embeddings",
+            "graph_id id, embedding array<float>",
+            "One vector per graph, when the edges have a graph column.",
+        ),
+    )
+    previous: Any = None
+    """Vectors from Python, whose space is joined in place of a published date's."""
+    keeps_model = True
+    """Whether to store what the next date would start from."""
+
+    def is_wanted(self) -> bool:
+        return wants_vectors(self.config)
+
+    def memory(self, run: StageContext) -> MemoryEstimate:
+        from amble.embedding.training import embedding_memory
+
+        return embedding_memory(run.graph.size, self.settings)
+
+    def disk(self, run: StageContext) -> int:
+        """The vectors as a block and as a table, and skip-gram's model of twice their size."""
+        options = self.settings.embedding
+        copies = 2 + 2 * (options.method in WALKING_METHODS)
+        return 4 * copies * options.dimensions * run.graph.size.vertices
+
+    def refuse_early(self, run: StageContext) -> None:
+        if (anchor := self._anchor(run)) and not self._shape().items() <= anchor.facts.items():
+            raise _leaves_space(anchor, "the method or the dimensions differ")
+
+    def depends_on(self, run: StageContext) -> str | None:
+        return anchor.run if (anchor := self._anchor(run)) else None
+
+    def is_outdated(self, run: StageContext, facts: dict[str, Any]) -> bool:
+        anchor = self._anchor(run)
+        return bool(anchor and anchor.space != facts["space"])
+
+    def product_type(self) -> Any:
+        from amble.engine import Block
+
+        return Block
+
+    def run(self, run: StageContext, executor: Executor, shards: int) -> Outcome:
+        from amble.embedding.training import has_graphs, pool
+
+        self.refuse_early(run)
+        anchor, recipe = self._anchor(run), self._recipe(run)
+        if anchor and anchor.date == str(run.date) and anchor.facts.get("recipe") == recipe:
+            # Training and aligning the date's own vectors again would only move them.
+            made, facts = anchor.republished(executor, run.graph, shards), {}
+        else:
+            made = self._train(run, executor, shards, anchor)
+            facts = self._shape() | {"aligned_to": anchor and anchor.described, "recipe": recipe}
+        tables = {"embeddings": made.table}
+        if has_graphs(run.graph):
+            tables["graph_embeddings"] = pool(executor, run.graph, self.settings)
+        return Outcome(made.vectors, tables, facts | made.facts, files=made.files)
+
+    def _train(
+        self, run: StageContext, executor: Executor, shards: int, anchor: Anchor | None
+    ) -> Embedding:
+        from amble.embedding.embedder import Keep
+        from amble.embedding.training import make_embedding
+        from amble.embedding.user_vectors import earlier_vectors
+
+        settings, options = self.settings, self.settings.embedding
+        earlier = anchor.earlier(str(run.date), options.warm_start) if anchor else None
+        if self.previous is not None:
+            earlier = earlier_vectors(executor, self.previous, options.dimensions)
+        corpus = run.product("walks") if "walks" in self.after else None
+        keep = Keep(model=self.keeps_model, correction=True)
+        made = make_embedding(executor, run.graph, settings, shards, corpus, earlier, keep)
+        if not made.facts["finite"]:
+            raise CheckError("some vectors are not finite")
+        if earlier and made.facts["space"] != earlier.space:
+            shared = f"only {made.facts['shared']:,} vertices are in"
+            if not anchor:
+                raise CheckError(f"{shared} `previous` too")
+            raise _leaves_space(anchor, f"{shared} both")
+        return made
+
+    def _anchor(self, run: StageContext) -> Anchor | None:
+        from amble.embedding.anchors import Anchor
+
+        return None if self.settings.embedding.new_space else Anchor.of(run.output, str(run.date))
+
+    def _shape(self) -> dict[str, Any]:
+        return self.settings.embedding.model_dump(include={"method", "dimensions"})
+
+    def _recipe(self, run: StageContext) -> str:
+        """A digest of all that the vectors are made from, apart from the date that they join."""
+        sections = {"seed", "graph", "walks", "embedding"}
+        settings = self.settings.model_dump(mode="json", include=sections)
+        del settings["embedding"]["new_space"]
+        return digest(version("amble"), run.digest_of("read"), settings)
+
+
+def _leaves_space(anchor: Anchor, cause: str) -> CheckError:
+    return CheckError(
+        f"the vectors would leave the space of {anchor.date}, as {cause}; to start a new one, "
+        "set embedding.new_space=true"
+    )

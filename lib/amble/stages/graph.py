@@ -1,0 +1,74 @@
+"""Number the vertices, cut the edges into shards, and apply the graph's filters."""
+
+from __future__ import annotations
+
+import logging
+from typing import TYPE_CHECKING, Any
+
+from amble.stages.stage import Outcome, Stage, StageContext, digest
+
+if TYPE_CHECKING:
+    from amble.engine import Executor, Worker
+    from amble.engine.plan import MemoryEstimate
+    from amble.graph import Graph
+    from amble.inputs import Snapshot
+
+log = logging.getLogger(__name__)
+_BYTES_PER_ROW = 170
+
+
+class BuildGraph(Stage):
+    name = "graph"
+    needs = ("read",)
+    sections = ("graph",)
+
+    def is_wanted(self) -> bool:
+        return bool(self.config.input.edges)
+
+    def memory(self, run: StageContext) -> MemoryEstimate:
+        from amble.engine.plan import MemoryEstimate
+
+        listed = run.inputs.get("vertices")
+        rows = sum(table.rows for table in _edges(run)) + (listed.rows if listed else 0)
+        return MemoryEstimate(self.name, _BYTES_PER_ROW * rows, _BYTES_PER_ROW * rows)
+
+    def product_type(self) -> Any:
+        from amble.graph import Graph
+
+        return Graph
+
+    def run(self, run: StageContext, executor: Executor, shards: int) -> Outcome:
+        from amble.graph import Operator
+        from amble.graph.building import build
+        from amble.graph.hubs import without_hubs
+
+        edges, vertices, options = _edges(run), run.inputs.get("vertices"), self.settings.graph
+
+        def program(worker: Worker) -> Graph:
+            graph = build(worker, edges, vertices, options, shards)
+            if options.max_degree:
+                graph = without_hubs(Operator(worker, graph, shards), options.max_degree)
+            return graph
+
+        graph = executor.run(program, shards)
+        if options.min_core or options.largest_component:
+            from amble.graph.frames import filtered
+
+            graph = filtered(executor, graph, options, shards)
+        _log(graph)
+        fingerprint = digest(([table.fingerprint for table in edges], options.model_dump()))
+        facts = {**graph.counts, "dropped_hubs": graph.dropped_hubs, "fingerprint": fingerprint}
+        return Outcome(graph, facts=facts)
+
+
+def _edges(run: StageContext) -> list[Snapshot]:
+    return [snapshot for name, snapshot in run.inputs.items() if name.startswith("edges")]
+
+
+def _log(graph: Graph) -> None:
+    counts = (
+        f"{name.replace('_', ' ')} {count:,}" for name, count in graph.counts.items() if count
+    )
+    log.info("graph: %s", "; ".join(counts))
+    if graph.dropped_hubs:
+        log.warning("graph.max_degree dropped vertices such as %s", ", ".join(graph.dropped_hubs))

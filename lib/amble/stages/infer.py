@@ -1,0 +1,59 @@
+"""Make vectors for new vertices, from those that another pipeline published."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from amble.errors import InputError
+from amble.stages.embed import EMBEDDINGS
+from amble.stages.stage import Outcome, Stage, StageContext
+
+if TYPE_CHECKING:
+    from amble.embedding.anchors import Anchor
+    from amble.engine import Executor
+    from amble.engine.plan import MemoryEstimate
+
+
+class Infer(Stage):
+    name = "infer"
+    sections = ("infer",)
+    tables = (EMBEDDINGS,)
+    trained: Anchor | None = None
+    """A model's vectors, in place of those in `infer.source`."""
+
+    def is_wanted(self) -> bool:
+        return bool(self.config.infer)
+
+    def memory(self, run: StageContext) -> MemoryEstimate:
+        from amble.engine.plan import MemoryEstimate
+
+        width, (vertices, edges) = self._anchor(run).facts["dimensions"], run.graph.size
+        whole = 20 * width * vertices + 60 * edges
+        return MemoryEstimate(self.name, whole, whole + 4 * width * edges)
+
+    def depends_on(self, run: StageContext) -> str:
+        return self._anchor(run).run
+
+    def run(self, run: StageContext, executor: Executor, shards: int) -> Outcome:
+        from amble.embedding.inference import CORRECTION, infer
+        from amble.graph import on_shards
+
+        anchor = self._anchor(run)
+        trained = anchor.vectors(), anchor.files[CORRECTION], anchor.space
+        table = on_shards(executor, run.graph, shards, infer, *trained)
+        facts = {"space": anchor.space, "source": anchor.described}
+        return Outcome(tables={"embeddings": table}, facts=facts)
+
+    def _anchor(self, run: StageContext) -> Anchor:
+        """The latest trained vectors that are no later than the run."""
+        from amble.embedding.anchors import Anchor
+        from amble.output.layout import Output
+
+        if self.trained:
+            return self.trained
+        assert self.config.infer
+        source = Output.at(self.config.infer.source, run.conf)
+        dates = (date for date in source.dates()[::-1] if date <= str(run.date))
+        if anchor := Anchor.first(source, dates):
+            return anchor
+        raise InputError(f"{source.root} has no trained vectors of {run.date} or earlier")

@@ -1,0 +1,61 @@
+"""Find each vertex's nearest vectors."""
+
+from __future__ import annotations
+
+import logging
+from typing import TYPE_CHECKING, Any
+
+from amble.stages.clusters import wants_clusters
+from amble.stages.stage import Outcome, Stage, StageContext
+from amble.tables import Table
+
+if TYPE_CHECKING:
+    from amble.engine import Executor
+    from amble.engine.plan import MemoryEstimate
+
+
+log = logging.getLogger(__name__)
+
+
+class Neighbors(Stage):
+    name = "neighbors"
+    needs = ("embed",)
+    sections = ("neighbors", "seed")
+    tables = (
+        Table(
+            "neighbors",
+            "id id, neighbor_id id, rank int, similarity double",
+            "The nearest vectors by cosine.",
+        ),
+    )
+
+    def is_wanted(self) -> bool:
+        is_asked = "neighbors" in self.config.model_fields_set or wants_clusters(self.config)
+        return is_asked and bool(self.after)
+
+    def memory(self, run: StageContext) -> MemoryEstimate:
+        from amble.engine.plan import MemoryEstimate
+        from amble.recommenders.neighbors import memory
+
+        settings = self.settings
+        whole = memory(run.graph.size, settings.embedding.dimensions, settings.neighbors.k)
+        return MemoryEstimate(self.name, whole, 2 * whole)  # A shard holds another's index too.
+
+    def product_type(self) -> Any:
+        from amble.engine import Block
+
+        return Block
+
+    def run(self, run: StageContext, executor: Executor, shards: int) -> Outcome:
+        from amble.graph import on_shards
+        from amble.recommenders.neighbors import neighbors
+
+        options = self.settings.neighbors
+        found = on_shards(executor, run.graph, shards, neighbors, run.product("embed"), options)
+        if found.recall < options.recall:
+            log.warning(
+                "the search finds only %.0f%% of the true neighbours; neighbors.recall=1 finds all",
+                100 * found.recall,
+            )
+        metrics = {"neighbors.recall": found.recall}
+        return Outcome(found.lists, {"neighbors": found.table}, metrics=metrics)
