@@ -29,6 +29,7 @@ test-spark3: install
 	$(UV) pip install --quiet --compile-bytecode --python .venv-spark3 --editable . \
 		'pyspark==3.5.*' graphframes-py==0.11.0 pytest networkx duckdb
 	.venv-spark3/bin/pytest -q tests/api/test_frames.py tests/system/test_graphframes.py \
+		tests/engine/test_executor.py \
 		tests/runs/test_publishing.py::test_every_reader_takes_a_table_in_one_line
 
 # The three engines side by side. The Connect client has pyspark-client in place of pyspark.

@@ -17,7 +17,7 @@ EDGES, SEEDS = communities(0), [(0, "a"), (60, "b")]
 
 
 class Scene:
-    """It needs an active Spark session, in which the undisturbed runs and the retries happen."""
+    """The undisturbed runs and the retries happen in this process."""
 
     def __init__(self, folder):
         self.output, self.before, self.file = folder / "out", folder / "before", folder / "run.yaml"
@@ -37,11 +37,11 @@ class Scene:
             shutil.rmtree(child)
         shutil.copytree(self.before, self.output, dirs_exist_ok=True)
 
-    def start(self, pattern):
+    def start(self, pattern, *words):
         """Start the command, and return it as soon as a file in the output matches `pattern`."""
         self.reset()
         process = psutil.Popen(
-            self.command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+            [*self.command, *words], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
         )
         while process.poll() is None:
             try:

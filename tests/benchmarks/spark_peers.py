@@ -6,7 +6,7 @@ import numpy as np
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from amble.graph.frames import package
+from amble.engine.properties import package
 
 
 def session(**conf):

@@ -1,4 +1,4 @@
-"""The command as users run it, each time with a JVM of its own."""
+"""The command as users run it, each time in a process of its own."""
 
 import os
 import subprocess

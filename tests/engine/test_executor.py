@@ -1,5 +1,5 @@
 import logging
-import os
+import subprocess
 import sys
 import time
 
@@ -12,6 +12,19 @@ from amble.engine.plan import MemoryEstimate, choose
 from amble.engine.spark import SparkExecutor
 from amble.errors import AmbleError, InputError
 from amble.storage import Folder
+
+LATE_START = """
+import os, sys
+from amble.config import Settings
+from amble.engine import Engine
+from amble.storage import Folder
+
+with Engine(Settings()) as engine:
+    executor = engine.executor(Folder.at(sys.argv[1]))
+    for shards in (1, 2):
+        found = executor.run(lambda worker: worker.map(lambda *_: os.getpid(), range(2)), shards)
+        print(os.getpid() in found, "pyspark" in sys.modules)
+"""
 
 
 @pytest.fixture
@@ -35,14 +48,11 @@ def test_each_item_is_a_task_of_its_own(executor, size):
     assert executor.parallelism() == 2
 
 
-def test_auto_stays_in_this_process_until_there_are_several_shards(spark, tmp_path):
-    executor = engine_of().executor(Folder.at(tmp_path))
-
-    def processes(worker):
-        return worker.map(lambda *_: os.getpid(), range(2))
-
-    assert executor.run(processes, shards=1) == [os.getpid()] * 2
-    assert os.getpid() not in executor.run(processes, shards=2)
+@pytest.mark.slow
+def test_auto_starts_spark_only_once_there_are_several_shards(tmp_path):
+    command = [sys.executable, "-c", LATE_START, tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout.splitlines() == ["True False", "False True"], done.stderr
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from tests.services import wait_until
 
 
 @pytest.fixture(scope="module")
-def scene(spark, tmp_path_factory):
+def scene(tmp_path_factory):
     return Scene(tmp_path_factory.mktemp("crashes"))
 
 
@@ -27,7 +27,7 @@ def test_kill_during_publishing(scene):
 
 @pytest.mark.parametrize("moment", [None, "_amble/work/*/read/*", "_amble/work/*/walks/*"])
 def test_ctrl_c_stops_the_jvm_and_publishes_nothing(scene, moment):
-    process = scene.start(moment or "_amble")
+    process = scene.start(moment or "_amble", "--set", "engine=spark")
     wait_until(lambda: any(child.name() == "java" for child in process.children()))
     children = process.children(recursive=True)
     process.send_signal(signal.SIGINT)
@@ -36,6 +36,14 @@ def test_ctrl_c_stops_the_jvm_and_publishes_nothing(scene, moment):
     assert "Traceback" not in messages
     alive = psutil.wait_procs(children, timeout=30)[1]
     assert children and all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
+    assert scene.state() == "old"
+
+
+def test_ctrl_c_ends_a_local_run_and_publishes_nothing(scene):
+    process = scene.start("_amble/work/*/walks.json", "--set", "embedding.epochs=100")
+    process.send_signal(signal.SIGINT)
+    messages = process.communicate(timeout=20)[1]
+    assert (process.returncode, messages.splitlines()[-1]) == (1, "amble: interrupted")
     assert scene.state() == "old"
 
 

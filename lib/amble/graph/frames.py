@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from py4j.protocol import Py4JError
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -12,21 +13,15 @@ from amble.config.graph import GraphSettings
 from amble.engine import Executor, Parquet, Worker, concatenate, deal
 from amble.engine.parquet import batches
 from amble.engine.properties import package
-from amble.engine.session import is_connect
 from amble.errors import InputError
 from amble.graph.graph import Graph
 from amble.graph.operator import Operator, Shard, on_shards
 from amble.graph.subgraph import subgraph
 from amble.graph.views import simple
 
-_NEED = "graph.min_core and graph.largest_component need GraphFrames"
-_PLUGINS = "spark.connect.extensions.relation.classes"
-_PLUGIN = "org.apache.spark.sql.graphframes.GraphFramesConnect"
-
 
 def filtered(executor: Executor, graph: Graph, settings: GraphSettings, shards: int) -> Graph:
     """The k-core first, since taking it can split a component. Both ignore direction."""
-    _require_plugin(executor)
     if settings.min_core:
         cores = _graph_frame(executor, graph, shards).k_core(use_local_checkpoints=True)
         kept = cores.where(F.col("kcore") >= settings.min_core)
@@ -56,29 +51,17 @@ def _graph_frame(executor: Executor, graph: Graph, shards: int) -> Any:
         yield pa.table({"src": starts, "dst": ends}).filter(starts < ends)
 
     edges = on_shards(executor, graph, shards, Operator.write, pairs)
-    spark = executor.spark
-    if not is_connect(spark):
-        spark = spark.newSession()  # The caller's settings stay as they were.
-        spark.conf.set("spark.sql.adaptive.enabled", "true")  # Components leaves skew to it.
-        spark.conf.set("spark.sql.shuffle.partitions", max(shards, executor.parallelism()))
+    spark = executor.spark.newSession()  # The caller's settings stay as they were.
+    spark.conf.set("spark.sql.adaptive.enabled", "true")  # Components leaves skew to it.
+    spark.conf.set("spark.sql.shuffle.partitions", max(shards, executor.parallelism()))
+    frame = edges.frame(executor.root, spark)
     try:
-        return GraphFrame(spark.range(graph.size.vertices), edges.frame(executor.root, spark))
-    except Exception as error:
-        if not type(error).__module__.startswith("py4j"):
-            raise
+        return GraphFrame(spark.range(graph.size.vertices), frame)
+    except Py4JError:
         raise InputError(
-            f"{_NEED} in the Spark session: start it with --packages {package()}"
+            "graph.min_core and graph.largest_component need GraphFrames in the Spark session: "
+            f"start it with --packages {package()}"
         ) from None
-
-
-def _require_plugin(executor: Executor) -> None:
-    """A Connect server runs GraphFrames only through a plugin."""
-    if is_connect(executor.spark) and _PLUGIN not in executor.engine.conf.get(_PLUGINS, ""):
-        jar = package().replace("graphframes-", "graphframes-connect-")
-        raise InputError(
-            f"{_NEED} on the Connect server: start it with --packages {jar} --conf "
-            f"{_PLUGINS}={_PLUGIN}"
-        )
 
 
 def _only(executor: Executor, graph: Graph, shards: int, kept: DataFrame, reason: str) -> Graph:
