@@ -9,13 +9,13 @@ import numpy as np
 from amble.config.embedding import WALKING_METHODS
 from amble.embedding.embedder import ABSENT_VECTORS, MODEL, Earlier, Embedding, Keep, embed
 from amble.embedding.space import Stored
-from amble.graph import Operator
+from amble.graph import ShardedGraph
 from amble.walks import random_walks
 from tests.graphs import ids_of, whole
 
 
 class Day(NamedTuple):
-    operator: Operator
+    sharded: ShardedGraph
     embedding: Embedding
     seconds: float
 
@@ -26,7 +26,7 @@ class Day(NamedTuple):
     @property
     def found(self):
         """The ids and their vectors."""
-        return ids_of(self.operator), whole(self.operator, self.embedding.vectors)
+        return ids_of(self.sharded), whole(self.sharded, self.embedding.vectors)
 
     def as_parent(self, warm_start=True):
         vectors = self.stored(ABSENT_VECTORS, "embedding", self.found[1].shape[1])
@@ -38,18 +38,18 @@ class Day(NamedTuple):
 
     def stored(self, prefix, column, width):
         files = [path for name, path in self.embedding.files.items() if name.startswith(prefix)]
-        return Stored(self.operator.worker.root, files, column, width)
+        return Stored(self.sharded.worker.root, files, column, width)
 
 
-def day_of(operator, settings, parent=None):
+def day_of(sharded, settings, parent=None):
     """The seconds leave out the walks."""
     corpus = None
     if settings.embedding.method in WALKING_METHODS:
-        corpus = random_walks(operator.worker, operator.graph, settings, operator.shards, tasks=2)
+        corpus = random_walks(sharded.worker, sharded.graph, settings, sharded.shards, tasks=2)
     earlier = parent.as_parent(settings.embedding.warm_start) if parent else None
     began = time.perf_counter()
-    embedding = embed(operator, settings, corpus, earlier, Keep(model=True, correction=True))
-    return Day(operator, embedding, time.perf_counter() - began)
+    embedding = embed(sharded, settings, corpus, earlier, Keep(model=True, correction=True))
+    return Day(sharded, embedding, time.perf_counter() - began)
 
 
 def permuted(edges, seed=0):

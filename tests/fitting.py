@@ -15,22 +15,22 @@ def settings_of(name, seed=0, walks=None, **embedding):
     )
 
 
-def fitted(operator, settings, parent=None):
+def fitted(sharded, settings, parent=None):
     name, corpus = settings.embedding.method, None
     if name in WALKING_METHODS:
-        corpus = random_walks(operator.worker, operator.graph, settings, operator.shards)
-    return method(name).fit(operator, Training(settings, corpus, parent))
+        corpus = random_walks(sharded.worker, sharded.graph, settings, sharded.shards)
+    return method(name).fit(sharded, Training(settings, corpus, parent))
 
 
-def vectors_of(operator, name, **settings):
+def vectors_of(sharded, name, **settings):
     """The vectors, in the order of the vertices' numbers."""
-    return whole(operator, fitted(operator, settings_of(name, **settings)).vectors)
+    return whole(sharded, fitted(sharded, settings_of(name, **settings)).vectors)
 
 
-def by_id(operator, rows):
-    return rows[np.argsort(ids_of(operator))]
+def by_id(sharded, rows):
+    return rows[np.argsort(ids_of(sharded))]
 
 
-def block_of(operator, rows):
+def block_of(sharded, rows):
     """A block of the rows, which are in the order of the vertices' numbers."""
-    return operator.map(lambda shard: rows[shard.start : shard.stop])
+    return sharded.map(lambda shard: rows[shard.start : shard.stop])

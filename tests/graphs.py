@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from amble.config.graph import GraphSettings
 from amble.engine import Worker
-from amble.graph import Operator
+from amble.graph import ShardedGraph
 from amble.graph.building import build
 from amble.inputs import Snapshot
 from amble.storage import Folder
@@ -41,7 +41,7 @@ def parse(text):
     return [(*ends.split("-"), float(weight)) for ends, weight in edges]
 
 
-def operator_of(path, edges, shards=1, vertices=None, threads=1, files=1, **settings):
+def sharded_graph_of(path, edges, shards=1, vertices=None, threads=1, files=1, **settings):
     """An operator on `edges`: text for `parse`, pairs, triples, or a dict of columns."""
     if isinstance(edges, str):
         settings.setdefault("directed", ">" in edges)
@@ -54,27 +54,27 @@ def operator_of(path, edges, shards=1, vertices=None, threads=1, files=1, **sett
     table = rows(path, files, **{**edges, "weight": weights})
     worker = replace(worker_in(path, threads), alone=shards == 1)
     listed = rows(path, id=vertices) if vertices else None
-    return Operator(
+    return ShardedGraph(
         worker, build(worker, [table], listed, GraphSettings(**settings), shards), shards
     )
 
 
-def whole(operator, block):
-    return block.rows(operator.worker, 0, operator.graph.size.vertices)
+def whole(sharded, block):
+    return block.rows(sharded.worker, 0, sharded.graph.size.vertices)
 
 
-def ids_of(operator):
+def ids_of(sharded):
     """The ids, in the order of their numbers."""
-    return operator.graph.identity.ids(whole(operator, operator.graph.vertices)["key"]).to_pylist()
+    return sharded.graph.identity.ids(whole(sharded, sharded.graph.vertices)["key"]).to_pylist()
 
 
-def adjacency(operator):
-    return whole(operator, operator.graph.outgoing).dense(operator.graph.size.vertices)
+def adjacency(sharded):
+    return whole(sharded, sharded.graph.outgoing).dense(sharded.graph.size.vertices)
 
 
-def read(operator, parquet):
+def read(sharded, parquet):
     """A `Parquet` as an Arrow table."""
-    root = operator.worker.root
+    root = sharded.worker.root
     return pa.concat_tables(pq.read_table(root.open(name)) for name in parquet.files)
 
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from amble.config.recommend import RecommendSettings
 from amble.inputs import Snapshot
-from amble.recommenders.items import Inputs, recommend
+from amble.items import Inputs, recommend
 from amble.storage import Folder
 from tests.graphs import worker_in
 

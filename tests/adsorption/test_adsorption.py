@@ -4,35 +4,35 @@ import pytest
 from amble.adsorption import label
 from amble.config import Settings
 from amble.errors import InputError
-from tests.graphs import adjacency, communities, ids_of, operator_of, random_edges, read, rows
+from tests.graphs import adjacency, communities, ids_of, random_edges, read, rows, sharded_graph_of
 
 SEEDS = [(0, "X", 1.0), (1, "Y", 3.0), (1, "Z", 1.0), (2, "Z", 1.0), (3, "X", 2.0)]
 
 
-def run(path, operator, seeds, vertices=None, **options):
+def run(path, sharded, seeds, vertices=None, **options):
     ids, labels, weights = zip(*((*seed, 1.0)[:3] for seed in seeds), strict=True)
     table = rows(path, id=list(ids), label=list(labels), weight=list(weights))
-    result = label(operator, table, Settings.parse({"adsorption": options}), vertices)
-    return read(operator, result.table).to_pandas(), result.facts
+    result = label(sharded, table, Settings.parse({"adsorption": options}), vertices)
+    return read(sharded, result.table).to_pandas(), result.facts
 
 
 def scores(frame):
     return {(row.id, row.label): row.score for row in frame.itertuples()}
 
 
-def matrix_of(frame, operator):
+def matrix_of(frame, sharded):
     """Each label's share of a vertex, the dummy label included in the whole."""
     values = (
         frame.assign(value=frame.score * frame.mass)
         .dropna()
         .pivot(index="id", columns="label", values="value")
     )
-    return values.reindex(ids_of(operator), columns=list("XYZ")).fillna(0).to_numpy()
+    return values.reindex(ids_of(sharded), columns=list("XYZ")).fillna(0).to_numpy()
 
 
-def dense_solution(operator, rule, mad=False):
+def dense_solution(sharded, rule, mad=False):
     """Straight from the definitions."""
-    weights, ids = adjacency(operator), ids_of(operator)
+    weights, ids = adjacency(sharded), ids_of(sharded)
     given = np.zeros((len(ids), 3))
     for vertex, name, weight in SEEDS:
         given[ids.index(vertex), "XYZ".index(name)] = weight
@@ -63,13 +63,13 @@ def dense_solution(operator, rule, mad=False):
 @pytest.mark.parametrize("method", ["averaging", "linear", "walks", "mad"])
 def test_every_form_matches_a_dense_solve(tmp_path, method, rule, directed):
     unreached = [(100, 101, 1.0), (101, 100, 1.0)]
-    operator = operator_of(tmp_path, random_edges(0, 15, 45) + unreached, directed=directed)
+    sharded = sharded_graph_of(tmp_path, random_edges(0, 15, 45) + unreached, directed=directed)
     options = {"tolerance": 1e-3, "walks": 8000} if method == "walks" else {"tolerance": 1e-8}
-    frame, facts = run(tmp_path, operator, SEEDS, method=method, probabilities=rule, **options)
-    expected = dense_solution(operator, rule, mad=method == "mad")
+    frame, facts = run(tmp_path, sharded, SEEDS, method=method, probabilities=rule, **options)
+    expected = dense_solution(sharded, rule, mad=method == "mad")
     assert facts["converged"]
     tolerance = 0.03 if method == "walks" else 1e-5
-    np.testing.assert_allclose(matrix_of(frame, operator), expected, atol=tolerance)
+    np.testing.assert_allclose(matrix_of(frame, sharded), expected, atol=tolerance)
 
 
 @pytest.mark.parametrize(
@@ -84,38 +84,40 @@ def test_every_form_matches_a_dense_solve(tmp_path, method, rule, directed):
 )
 def test_plans_agree(tmp_path, options):
     one, many = (
-        run(tmp_path, operator_of(tmp_path, random_edges(1), shards), SEEDS, rounds=40, **options)[
-            0
-        ]
+        run(
+            tmp_path,
+            sharded_graph_of(tmp_path, random_edges(1), shards),
+            SEEDS,
+            rounds=40,
+            **options,
+        )[0]
         for shards in (1, 3)
     )
     assert scores(many) == pytest.approx(scores(one), abs=1e-6)
 
 
 def test_auto_reaches_the_linear_forms_answer_in_few_rounds(tmp_path):
-    operator = operator_of(tmp_path, communities(0, outside=1, inside=3))
+    sharded = sharded_graph_of(tmp_path, communities(0, outside=1, inside=3))
     (averaged, facts), (solved, _) = (
-        run(tmp_path, operator, SEEDS, **options)
+        run(tmp_path, sharded, SEEDS, **options)
         for options in ({}, {"method": "linear", "tolerance": 1e-9})
     )
-    np.testing.assert_allclose(
-        matrix_of(averaged, operator), matrix_of(solved, operator), atol=1e-4
-    )
+    np.testing.assert_allclose(matrix_of(averaged, sharded), matrix_of(solved, sharded), atol=1e-4)
     assert facts["rounds"] < 100  # Plain rounds take several hundred.
 
 
 def test_sparse_rows_match_dense_ones_where_nothing_is_dropped(tmp_path):
-    operator = operator_of(tmp_path, [*random_edges(1), (50, 51, 1.0)])
+    sharded = sharded_graph_of(tmp_path, [*random_edges(1), (50, 51, 1.0)])
     seeds = [*SEEDS, (50, "W")]
-    dense = run(tmp_path, operator, seeds, tolerance=1e-7)[0]
-    sparse = run(tmp_path, operator, seeds, tolerance=1e-7, kept_labels=3, threshold=0)[0]
+    dense = run(tmp_path, sharded, seeds, tolerance=1e-7)[0]
+    sparse = run(tmp_path, sharded, seeds, tolerance=1e-7, kept_labels=3, threshold=0)[0]
     assert scores(sparse) == pytest.approx(scores(dense), abs=1e-5)
 
 
 def test_many_labels_keep_the_largest(tmp_path):
-    operator = operator_of(tmp_path, communities(0, count=40, size=10, inside=5))
+    sharded = sharded_graph_of(tmp_path, communities(0, count=40, size=10, inside=5))
     seeds = [(vertex, f"c{vertex // 10}") for vertex in range(400) if vertex % 10 < 3]
-    frame, _ = run(tmp_path, operator, seeds, kept_labels=8, top_k=2)
+    frame, _ = run(tmp_path, sharded, seeds, kept_labels=8, top_k=2)
     assert frame.groupby("id").size().max() == 2
     best = frame[frame["rank"] == 1]
     assert (best.label == "c" + (best.id // 10).astype(str)).mean() > 0.95
@@ -124,21 +126,23 @@ def test_many_labels_keep_the_largest(tmp_path):
 @pytest.mark.parametrize("method", ["averaging", "linear"])
 def test_worked_examples(tmp_path, method):
     options = {"probabilities": "shadow", "method": method}
-    pair, _ = run(tmp_path, operator_of(tmp_path, "a-b"), [("a", "X"), ("b", "Y")], **options)
+    pair, _ = run(tmp_path, sharded_graph_of(tmp_path, "a-b"), [("a", "X"), ("b", "Y")], **options)
     assert pair[pair.id == "a"].score.tolist() == pytest.approx([2 / 3, 1 / 3], abs=1e-4)
-    path, _ = run(tmp_path, operator_of(tmp_path, "a-b b-c"), [("a", "X"), ("c", "Y")], **options)
+    path, _ = run(
+        tmp_path, sharded_graph_of(tmp_path, "a-b b-c"), [("a", "X"), ("c", "Y")], **options
+    )
     expected = {"a": 0.75, "b": 0.5, "c": 0.25}
     assert {v: scores(path)[v, "X"] for v in "abc"} == pytest.approx(expected, abs=1e-4)
 
 
 def test_ties_break_by_text_shorter_first(tmp_path):
-    frame, _ = run(tmp_path, operator_of(tmp_path, "a-b b-c"), [("a", 10), ("c", 9)])
+    frame, _ = run(tmp_path, sharded_graph_of(tmp_path, "a-b b-c"), [("a", 10), ("c", 9)])
     assert frame[frame.id == "b"][["label", "rank"]].to_numpy().tolist() == [[9, 1], [10, 2]]
 
 
 def test_unreached_vertices_are_null_and_unknown_seeds_are_reported(tmp_path):
-    operator = operator_of(tmp_path, "a-b x-y")
-    frame, facts = run(tmp_path, operator, [("a", "fraud"), ("nobody", "other")])
+    sharded = sharded_graph_of(tmp_path, "a-b x-y")
+    frame, facts = run(tmp_path, sharded, [("a", "fraud"), ("nobody", "other")])
     assert dict(zip(frame.id, frame.label, strict=True)) == {
         "a": "fraud",
         "b": "fraud",
@@ -148,35 +152,35 @@ def test_unreached_vertices_are_null_and_unknown_seeds_are_reported(tmp_path):
     assert frame[frame.is_seed].id.tolist() == ["a"]
     assert (facts["unmatched_examples"], facts["coverage"]) == (["nobody"], 0.5)
     with pytest.raises(InputError, match=r"no seed matches.*nobody"):
-        run(tmp_path, operator, [("nobody", "fraud")])
+        run(tmp_path, sharded, [("nobody", "fraud")])
 
 
 @pytest.mark.parametrize("shards", [1, 3])
 def test_seeds_that_mostly_match_nothing_are_refused_with_an_id_of_each_side(tmp_path, shards):
-    operator = operator_of(tmp_path, [(f"u{a}", f"u{b}") for a, b in communities(0)], shards)
+    sharded = sharded_graph_of(tmp_path, [(f"u{a}", f"u{b}") for a, b in communities(0)], shards)
     seeds = [("u1", "X"), *((f"U{at}", "Y") for at in range(99))]
     with pytest.raises(InputError, match=r"99 of 100 seeds.*'U0'.*'u\d+'.*max_unmatched"):
-        run(tmp_path, operator, seeds)
-    assert run(tmp_path, operator, seeds, max_unmatched=1)[1]["seeds"] == 1
+        run(tmp_path, sharded, seeds)
+    assert run(tmp_path, sharded, seeds, max_unmatched=1)[1]["seeds"] == 1
 
 
 @pytest.mark.parametrize("shards", [1, 3])
 def test_the_mix_of_labels_is_that_of_the_table(tmp_path, shards):
-    operator = operator_of(tmp_path, [*communities(0), (900, 901)], shards)
-    frame, facts = run(tmp_path, operator, [(0, "X"), (60, "Y"), (110, "Y")])
+    sharded = sharded_graph_of(tmp_path, [*communities(0), (900, 901)], shards)
+    frame, facts = run(tmp_path, sharded, [(0, "X"), (60, "Y"), (110, "Y")])
     expected = frame[frame["rank"] == 1].label.value_counts().to_dict()
     assert {each["label"]: each["vertices"] for each in facts["label_counts"]} == expected
     assert facts["labelled"] == 200
 
 
 def test_labels_flow_along_the_direction(tmp_path):
-    frame, _ = run(tmp_path, operator_of(tmp_path, "a>b b>c"), [("b", "X")])
+    frame, _ = run(tmp_path, sharded_graph_of(tmp_path, "a>b b>c"), [("b", "X")])
     assert set(frame.dropna().id) == {"b", "c"}
 
 
 def test_a_single_label_is_graded(tmp_path):
-    operator = operator_of(tmp_path, "s-x t-x u-x x-m m-y y-z")
-    score = scores(run(tmp_path, operator, [(seed, "fraud") for seed in "stu"])[0])
+    sharded = sharded_graph_of(tmp_path, "s-x t-x u-x x-m m-y y-z")
+    score = scores(run(tmp_path, sharded, [(seed, "fraud") for seed in "stu"])[0])
     assert 1 > score["x", "fraud"] > score["y", "fraud"] > 0
 
 
@@ -187,41 +191,41 @@ def test_single_label_learns_whether_degree_is_evidence(tmp_path, guilty, power)
     ring = [(leaf, 2000 + (leaf + step) % 60) for leaf in range(2000, 2060) for step in (1, 7)]
     joins = [(leaf, leaf - 2000) for leaf in range(2000, 2060) for _ in range(3)]
     seeds = [(vertex + 2000 * (guilty == "leaves"), "fraud") for vertex in range(60)]
-    _, facts = run(tmp_path, operator_of(tmp_path, busy + ring + joins), seeds)
+    _, facts = run(tmp_path, sharded_graph_of(tmp_path, busy + ring + joins), seeds)
     assert (facts["degree_power"] > 0) == (power > 0)
 
 
 @pytest.mark.parametrize("method", ["averaging", "linear"])
 @pytest.mark.parametrize("directed", [False, True])
 def test_long_path(tmp_path, method, directed):
-    operator = operator_of(tmp_path, [(at, at + 1) for at in range(199)], directed=directed)
-    frame, facts = run(tmp_path, operator, [(0, "X"), (199, "Y")], method=method)
+    sharded = sharded_graph_of(tmp_path, [(at, at + 1) for at in range(199)], directed=directed)
+    frame, facts = run(tmp_path, sharded, [(0, "X"), (199, "Y")], method=method)
     assert facts["converged"]
     best = frame[frame["rank"] == 1].set_index("id").label
     assert (best[95], best[105]) == ("X", "X" if directed else "Y")
 
 
 def test_running_out_of_rounds_is_reported(tmp_path):
-    operator = operator_of(tmp_path, [(at, at + 1) for at in range(199)])
-    _, facts = run(tmp_path, operator, [(0, "X")], probabilities="shadow", rounds=200)
+    sharded = sharded_graph_of(tmp_path, [(at, at + 1) for at in range(199)])
+    _, facts = run(tmp_path, sharded, [(0, "X")], probabilities="shadow", rounds=200)
     assert (facts["rounds"], facts["converged"]) == (200, False)
 
 
 def test_auto_is_not_swamped_by_the_largest_class_or_the_weights_unit(tmp_path):
     edges = communities(0, count=2, size=200, inside=20, outside=20)
     seeds = [(v, "large") for v in range(40)] + [(v, "small") for v in range(200, 215)]
-    frame, _ = run(tmp_path, operator_of(tmp_path, edges), seeds)
+    frame, _ = run(tmp_path, sharded_graph_of(tmp_path, edges), seeds)
     best = frame[frame["rank"] == 1]
     assert ((best.label == "small") == (best.id >= 200)).mean() > 0.9
     assert frame.groupby("id").score.sum().tolist() == pytest.approx([1] * 400)
-    scaled, _ = run(tmp_path, operator_of(tmp_path, [(*edge, 1e-6) for edge in edges]), seeds)
+    scaled, _ = run(tmp_path, sharded_graph_of(tmp_path, [(*edge, 1e-6) for edge in edges]), seeds)
     assert scores(scaled) == pytest.approx(scores(frame), abs=1e-4)
 
 
 def test_probabilities_from_the_vertex_list(tmp_path):
     listed = rows(tmp_path, id=["a", "b"], inject=[0.9, None], abandon=[0.1, 0.5])
-    operator = operator_of(tmp_path, "a>b b>c")
-    frame, _ = run(tmp_path, operator, [("a", "X")], listed, probabilities="fixed")
+    sharded = sharded_graph_of(tmp_path, "a>b b>c")
+    frame, _ = run(tmp_path, sharded, [("a", "X")], listed, probabilities="fixed")
     assert dict(zip(frame.id, frame.mass, strict=True)) == pytest.approx(
         {"a": 0.9, "b": 0.45, "c": 0.36}
     )

@@ -26,8 +26,8 @@ def test_partitions_row_order_and_plan_change_no_bit(spark):
     expected = vectors_of(amble.embed(edges.coalesce(1), **QUICK))
     assert same_vectors(vectors_of(amble.embed(edges.repartition(7), **QUICK)), expected)
     short = QUICK | {"count": 1, "length": 4}
-    sharded = amble.embed(edges, plan="partitioned", shards=2, **short)
-    assert same_vectors(vectors_of(sharded), vectors_of(amble.embed(edges, **short)))
+    on_many = amble.embed(edges, plan="partitioned", shards=2, **short)
+    assert same_vectors(vectors_of(on_many), vectors_of(amble.embed(edges, **short)))
     assert not same_vectors(vectors_of(amble.embed(edges, seed=1, **QUICK)), expected)
     assert spark.sql("set").collect() == before
 

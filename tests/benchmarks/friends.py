@@ -12,7 +12,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from amble.config import Settings
 from tests.benchmarks.harness import AMBLE, load, measure, path, report, run_parts, scratch, timed
 from tests.fitting import fitted, settings_of
-from tests.graphs import ids_of, operator_of, whole
+from tests.graphs import ids_of, sharded_graph_of, whole
 from tests.matching import clusters_of, friends_of, neighbors_of
 
 K = 10
@@ -34,12 +34,10 @@ def friends():
 def neighbors():
     """com-DBLP by DeepWalk with one walk of 40, against the exact top 10 of 2,000 vertices."""
     with scratch() as folder:
-        operator = _operator(folder, _edges("com-dblp"))
-        vectors = fitted(
-            operator, settings_of("deepwalk", walks={"count": 1, "length": 40})
-        ).vectors
-        seconds, (lists, found) = timed(lambda: neighbors_of(operator, vectors, k=K))
-        ids, units = np.array(ids_of(operator)), whole(operator, vectors)
+        sharded = _operator(folder, _edges("com-dblp"))
+        vectors = fitted(sharded, settings_of("deepwalk", walks={"count": 1, "length": 40})).vectors
+        seconds, (lists, found) = timed(lambda: neighbors_of(sharded, vectors, k=K))
+        ids, units = np.array(ids_of(sharded)), whole(sharded, vectors)
     units /= np.linalg.norm(units, axis=1, keepdims=True)
     listed, shares = lists.set_index("id").neighbor_id.sort_index(), []
     for rows in np.split(np.random.default_rng(0).choice(len(ids), 2000, replace=False), 20):
@@ -58,8 +56,8 @@ def clusters():
     report("graph", "eps", "clusters", "noise", "modularity", "NMI")
     for graph in ("cora", "wiki"):
         with scratch() as folder:
-            operator = _operator(folder, _edges(graph))
-            numbers, found = clusters_of(operator, fitted(operator, Settings()).vectors)
+            sharded = _operator(folder, _edges(graph))
+            numbers, found = clusters_of(sharded, fitted(sharded, Settings()).vectors)
         truth = load(graph, "labels").set_index("vertex").label[numbers.dropna().index]
         facts = [found.facts[name] for name in ("eps", "clusters", "noise", "modularity")]
         report(graph, *facts, normalized_mutual_info_score(truth, numbers.dropna()))
@@ -79,7 +77,7 @@ def _edges(graph):
 
 
 def _operator(folder, edges):
-    return operator_of(folder, {"src": edges[:, 0], "dst": edges[:, 1]})
+    return sharded_graph_of(folder, {"src": edges[:, 0], "dst": edges[:, 1]})
 
 
 def _resource_allocation(edges):

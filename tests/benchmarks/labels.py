@@ -19,7 +19,7 @@ from tests.benchmarks.harness import (
     scratch,
     timed,
 )
-from tests.graphs import ids_of, operator_of, read, rows, whole
+from tests.graphs import ids_of, read, rows, sharded_graph_of, whole
 from tests.pipelines import table
 
 DRAWS = 5
@@ -42,17 +42,17 @@ def accuracy():
     }
     for name, (edges, truth) in (public | {n: _planted(*s) for n, s in GENERATED.items()}).items():
         with scratch() as folder:
-            operator = operator_of(folder, dict(edges))
-            classes = _classes(operator, truth)
+            sharded = sharded_graph_of(folder, dict(edges))
+            classes = _classes(sharded, truth)
             seeds = [_tenth(classes, draw) for draw in range(DRAWS)]
             files = [
-                _problem(folder / f"{draw}.npz", operator, seeds[draw]) for draw in range(DRAWS)
+                _problem(folder / f"{draw}.npz", sharded, seeds[draw]) for draw in range(DRAWS)
             ]
             for classifier in CLASSIFIERS:
                 peer("scikit_network", classifier, *files)
             scores = []
             for given, file in zip(seeds, files, strict=True):
-                found = {"amble": _best(operator, _label(folder, operator, given))}
+                found = {"amble": _best(sharded, _label(folder, sharded, given))}
                 found |= {who: np.load(f"{file}.{who}.npy") for who in CLASSIFIERS}
                 hidden = (classes >= 0) & (given < 0)
                 scores.append(
@@ -80,15 +80,15 @@ def communities():
 def speed():
     """From a built graph and seeds to labels. The comparison with joins is in `scale`."""
     with scratch() as folder:
-        operator = operator_of(folder, dict(load("com-dblp")), threads=CORES)
-        classes = _classes(operator, forty_labels())
+        sharded = sharded_graph_of(folder, dict(load("com-dblp")), threads=CORES)
+        classes = _classes(sharded, forty_labels())
         given = _tenth(classes, 0)
-        hidden, file = (classes >= 0) & (given < 0), _problem(folder / "0.npz", operator, given)
-        report("amble's rounds", _label(folder, operator, given).facts["rounds"])
+        hidden, file = (classes >= 0) & (given < 0), _problem(folder / "0.npz", sharded, given)
+        report("amble's rounds", _label(folder, sharded, given).facts["rounds"])
 
         def ours(_):
-            seconds, result = timed(lambda: _label(folder, operator, given))
-            return seconds, _best(operator, result)
+            seconds, result = timed(lambda: _label(folder, sharded, given))
+            return seconds, _best(sharded, result)
 
         def theirs(name, _):
             return float(peer("scikit_network", name, file).output), np.load(f"{file}.{name}.npy")
@@ -112,11 +112,11 @@ def _planted(vertices, count, degree, noise, skew, hubs):
     )
 
 
-def _classes(operator, truth):
+def _classes(sharded, truth):
     first = truth.drop_duplicates("vertex")
     return (
         pd.Series(pd.factorize(first.label)[0], first.vertex)
-        .reindex(ids_of(operator), fill_value=-1)
+        .reindex(ids_of(sharded), fill_value=-1)
         .to_numpy()
     )
 
@@ -126,20 +126,20 @@ def _tenth(classes, draw):
     return np.where(np.isin(np.arange(len(classes)), known[: len(known) // 10]), classes, -1)
 
 
-def _problem(path, operator, seeds):
-    np.savez(path, seeds=seeds, **whole(operator, operator.graph.outgoing)._asdict())
+def _problem(path, sharded, seeds):
+    np.savez(path, seeds=seeds, **whole(sharded, sharded.graph.outgoing)._asdict())
     return path
 
 
-def _label(folder, operator, given):
-    ids = np.array(ids_of(operator))[given >= 0]
+def _label(folder, sharded, given):
+    ids = np.array(ids_of(sharded))[given >= 0]
     seeds = rows(folder, id=ids, label=given[given >= 0], weight=np.ones(len(ids)))
-    return label(operator, seeds, Settings())
+    return label(sharded, seeds, Settings())
 
 
-def _best(operator, result):
-    found = read(operator, result.table).to_pandas()
-    return found[found["rank"] == 1].set_index("id").label.reindex(ids_of(operator)).to_numpy()
+def _best(sharded, result):
+    found = read(sharded, result.table).to_pandas()
+    return found[found["rank"] == 1].set_index("id").label.reindex(ids_of(sharded)).to_numpy()
 
 
 if __name__ == "__main__":

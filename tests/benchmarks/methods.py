@@ -21,10 +21,10 @@ from amble.embedding.pooling import graph_embeddings
 from amble.engine.parquet import to_matrix
 from amble.evaluation import links
 from amble.evaluation.reconstruction import reconstruction
-from amble.graph import Operator
+from amble.graph import ShardedGraph
 from tests.benchmarks.harness import CORES, REPEATS, load, micro_f1, report, run_parts, timed
 from tests.fitting import fitted, settings_of, vectors_of
-from tests.graphs import communities, ids_of, operator_of, read, whole
+from tests.graphs import communities, ids_of, read, sharded_graph_of, whole
 
 FOLDER = tempfile.TemporaryDirectory(prefix="amble-bench-")
 LABELLED = ("blogcatalog", "cora", "ppi", "wiki")
@@ -40,7 +40,7 @@ def graph(edges):
     if isinstance(edges, str):
         edges = synthetic() if edges == "synthetic" else load(edges)
     columns = {name: edges[name].to_numpy() for name in ("graph", "src", "dst") if name in edges}
-    return operator_of(FOLDER.name, columns, threads=CORES, weighted=False)
+    return sharded_graph_of(FOLDER.name, columns, threads=CORES, weighted=False)
 
 
 def synthetic():
@@ -51,9 +51,9 @@ def synthetic():
 def classification(names=LABELLED, methods=("auto", "deepwalk", "prone", "svd"), **options):
     report("graph", "method", "Micro-F1")
     for name in names:
-        operator, labels = graph(name), load(name, "labels")
+        sharded, labels = graph(name), load(name, "labels")
         for method in methods:
-            report(name, method, _mean_score(operator, labels, method, **options))
+            report(name, method, _mean_score(sharded, labels, method, **options))
 
 
 def with_gensim():
@@ -61,10 +61,10 @@ def with_gensim():
     classification(LABELLED[1:], ["deepwalk"], trainer="gensim")
 
 
-def _mean_score(operator, labels, method, **options):
+def _mean_score(sharded, labels, method, **options):
     """Over several seeds, which differ by as much as some methods do."""
-    runs = (vectors_of(operator, method, seed=seed, **options) for seed in range(REPEATS))
-    return np.mean([micro_f1(ids_of(operator), vectors, labels) for vectors in runs])
+    runs = (vectors_of(sharded, method, seed=seed, **options) for seed in range(REPEATS))
+    return np.mean([micro_f1(ids_of(sharded), vectors, labels) for vectors in runs])
 
 
 def others():
@@ -82,9 +82,9 @@ def others():
     }
     report("graph", "method", "Micro-F1")
     for name, (edges, labels) in graphs.items():
-        operator = graph(edges)
+        sharded = graph(edges)
         for method in ("auto", "deepwalk", "prone"):
-            report(name, method, micro_f1(ids_of(operator), vectors_of(operator, method), labels))
+            report(name, method, micro_f1(ids_of(sharded), vectors_of(sharded, method), labels))
 
 
 def degrees(names=("facebook", "grqc", "synthetic"), methods=tuple(PENALTIES)):
@@ -94,10 +94,10 @@ def degrees(names=("facebook", "grqc", "synthetic"), methods=tuple(PENALTIES)):
     runs = [(method, beta) for method in methods for beta in PENALTIES[method]]
     report("graph", "method", "β", *figures)
     for name in names:
-        operator = graph(name)
+        sharded = graph(name)
         for method, beta in runs:
             settings = settings_of(method, degree_penalty=beta, **protocol)
-            scores = reconstruction(operator, fitted(operator, settings).vectors, settings).scores
+            scores = reconstruction(sharded, fitted(sharded, settings).vectors, settings).scores
             report(name, method, beta or "", *(scores.get(figure, "") for figure in figures))
 
 
@@ -105,18 +105,18 @@ def link_prediction(names=("facebook",)):
     """Half of the edges hidden, as in node2vec's paper."""
     report("graph", "method", "AUC")
     for name in names:
-        operator = graph(name)
-        worker = operator.worker
-        split = links.split(operator, Settings.parse({"evaluate": {"hidden_share": 0.5}}))
+        sharded = graph(name)
+        worker = sharded.worker
+        split = links.split(sharded, Settings.parse({"evaluate": {"hidden_share": 0.5}}))
         for method, walks in (("node2vec", {"p": 1, "q": 0.5}), ("auto", {}), ("prone", {})):
-            fit = fitted(Operator(worker, split.graph), settings_of(method, walks=walks))
+            fit = fitted(ShardedGraph(worker, split.graph), settings_of(method, walks=walks))
             report(name, method, links.link_scores(worker, split, fit.vectors, 0)["auc"])
         report(name, "product of degrees", links.baseline_scores(worker, split, 0)["auc"])
 
 
 def sdne():
-    operator, settings = graph("grqc"), settings_of("sdne")
-    scores = reconstruction(operator, fitted(operator, settings).vectors, settings).scores
+    sharded, settings = graph("grqc"), settings_of("sdne")
+    scores = reconstruction(sharded, fitted(sharded, settings).vectors, settings).scores
     report("grqc", "sdne", "MAP", scores["map"])
     classification(["wiki"], ["sdne"])
 
@@ -124,8 +124,8 @@ def sdne():
 def whole_graphs():
     """Ten-fold accuracy on IMDB-BINARY, with scikit-learn's default settings."""
     edges, labels = load("imdb-binary"), load("imdb-binary", "labels").sort_values("graph")["label"]
-    operator = graph(edges)
-    pooled = read(operator, graph_embeddings(operator, 128)).sort_by("graph_id")
+    sharded = graph(edges)
+    pooled = read(sharded, graph_embeddings(sharded, 128)).sort_by("graph_id")
     counts = edges.melt("graph", ["src", "dst"]).value_counts(["graph", "value"]).groupby("graph")
     sizes = np.log1p(counts.agg(["size", "sum", "mean", "std", "min", "max"]))
     folds = StratifiedKFold(10, shuffle=True, random_state=0)
@@ -144,15 +144,17 @@ def cost(names=("blogcatalog",)):
     """From the built graph to vectors, walks included: the least of a few runs."""
     report("graph", "method", "wall seconds", "CPU seconds")
     for name in names:
-        operator = graph(name)
+        sharded = graph(name)
         for method in ("deepwalk", "auto", "prone", "svd", "laplacian", "dp-spectral"):
-            vectors_of(operator_of(FOLDER.name, "a-b b-c"), method)  # Loads the compiled kernels.
-            report(name, method, *min(_seconds(operator, method) for _ in range(REPEATS)))
+            vectors_of(
+                sharded_graph_of(FOLDER.name, "a-b b-c"), method
+            )  # Loads the compiled kernels.
+            report(name, method, *min(_seconds(sharded, method) for _ in range(REPEATS)))
 
 
-def _seconds(operator, method):
+def _seconds(sharded, method):
     began = time.process_time()
-    wall, _ = timed(lambda: whole(operator, fitted(operator, settings_of(method)).vectors))
+    wall, _ = timed(lambda: whole(sharded, fitted(sharded, settings_of(method)).vectors))
     return wall, time.process_time() - began
 
 

@@ -27,7 +27,7 @@ from tests.benchmarks.harness import (
 )
 from tests.crashes import Scene
 from tests.days import day_of, permuted
-from tests.graphs import operator_of, read
+from tests.graphs import read, sharded_graph_of
 
 GRAPHS = ("cora", "blogcatalog")
 
@@ -138,7 +138,7 @@ def inference():
                 is_new = edges.src.isin(held) | edges.dst.isin(held)
                 day, arrivals = (
                     _day(folder, edges[~is_new]),
-                    operator_of(folder, dict(edges[is_new])),
+                    sharded_graph_of(folder, dict(edges[is_new])),
                 )
                 table = infer(
                     arrivals, day.as_parent().vectors, day.embedding.files[CORRECTION], ""
@@ -183,9 +183,9 @@ def crashes():
 
 
 def _day(folder, edges, method="deepwalk", parent=None, seed=0, **embedding):
-    operator = operator_of(folder, dict(edges), threads=harness.CORES)
+    sharded = sharded_graph_of(folder, dict(edges), threads=harness.CORES)
     settings = Settings.parse({"embedding": {"method": method, **embedding}, "seed": seed})
-    return day_of(operator, settings, parent)
+    return day_of(sharded, settings, parent)
 
 
 def _variants():
@@ -199,7 +199,7 @@ def _variants():
 
 def _model_length(day):
     """Published vectors have a fixed length, so any drift would be in the model behind them."""
-    model = np.stack(read(day.operator, day.stored(f"{MODEL}0", "model", 0))["model"].to_numpy())
+    model = np.stack(read(day.sharded, day.stored(f"{MODEL}0", "model", 0))["model"].to_numpy())
     return float(np.linalg.norm(model[:, :128] + model[:, 128:256], axis=1).mean())
 
 

@@ -13,16 +13,16 @@ from pyspark.sql import functions as F
 from amble.config import Settings
 from amble.embedding import skipgram
 from amble.embedding.method import Training
-from amble.engine import Cluster, worker
+from amble.engine import Executor, worker
 from amble.engine.conf import spark_conf
 from amble.engine.resources import Resources
-from amble.graph import Matrix, Operator, Reported
+from amble.graph import Matrix, Reported, ShardedGraph
 from amble.output.layout import Output
 from amble.storage import Folder
 from amble.walks import random_walks
 from tests.benchmarks import harness, spark_peers
 from tests.benchmarks.harness import amble, load, race, report, scratch, timed
-from tests.graphs import operator_of
+from tests.graphs import sharded_graph_of
 from tests.pipelines import DAY_1
 from tests.services import object_store, standalone, submission, submit_and_kill
 
@@ -106,8 +106,8 @@ def joins():
     """com-DBLP on 8 shards, start-up and graph building left out on both sides."""
     os.environ["PYSPARK_PYTHON"] = sys.executable
     with scratch() as folder, spark_peers.session() as spark:
-        built = operator_of(folder, dict(load("com-dblp")), 8)
-        tasks = Cluster(built.worker.root, spark=spark, resources=Resources.of(spark_conf(spark)))
+        built = sharded_graph_of(folder, dict(load("com-dblp")), 8)
+        tasks = Executor(built.worker.root, spark=spark, resources=Resources.of(spark_conf(spark)))
 
         def walk(length):
             settings = Settings.parse({"walks": {"count": 2, "length": length}})
@@ -122,9 +122,9 @@ def joins():
         }
         race("2 walks of 40", runners)
 
-        operator = Operator(tasks, built.graph, 8)
-        matrix = Matrix(operator, operator.map(lambda shard: shard.incoming.normalised()))
-        block = matrix @ operator.map(lambda shard: shard.uniform(0, "labels", 40))
+        sharded = ShardedGraph(tasks, built.graph, 8)
+        matrix = Matrix(sharded, sharded.map(lambda shard: shard.incoming.normalised()))
+        block = matrix @ sharded.map(lambda shard: shard.uniform(0, "labels", 40))
         degrees = lists.select(F.col("src").alias("dst"), (1 / F.size("next")).alias("weight"))
         transitions = edges.join(degrees, "dst").repartition("src").localCheckpoint()
         labels = lists.select("src", F.explode(F.sequence(F.lit(1), F.lit(40))).alias("label"))
@@ -161,15 +161,15 @@ def traffic():
         {"walks": {"count": 1, "length": 40}, "embedding": {"dimensions": 32}}
     )
     with scratch() as folder, mock.patch.object(worker, "write_values", counted):
-        operator = compare(
-            "graph", 36 * e + 70 * n, lambda: operator_of(folder, dict(edges), shards)
+        sharded = compare(
+            "graph", 36 * e + 70 * n, lambda: sharded_graph_of(folder, dict(edges), shards)
         )
-        walking = partial(random_walks, operator.worker, operator.graph, settings, shards)
+        walking = partial(random_walks, sharded.worker, sharded.graph, settings, shards)
         corpus = compare("walks", 80 * n * 40, walking)
         formula = 8 * n * 40 * 11 + 8 * 32 * n * corpus.slices * shards
-        compare("skip-gram", formula, lambda: skipgram.fit(operator, Training(settings, corpus)))
-        matrix = Matrix(operator, operator.graph.incoming)
-        block = operator.map(lambda shard: shard.uniform(0, "labels", 40))
+        compare("skip-gram", formula, lambda: skipgram.fit(sharded, Training(settings, corpus)))
+        matrix = Matrix(sharded, sharded.graph.incoming)
+        block = sharded.map(lambda shard: shard.uniform(0, "labels", 40))
         compare("a product, at most", 4 * 40 * (min(e, shards * n) + n), lambda: matrix @ block)
 
 

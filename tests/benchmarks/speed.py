@@ -11,11 +11,11 @@ import numpy as np
 from amble.config import Settings
 from amble.embedding.method import Training
 from amble.embedding.skipgram import fit
-from amble.kernels.walking import walk, walk_keys
+from amble.kernels.local_walks import walk, walk_keys
 from amble.walks import chains, random_walks
 from tests.benchmarks import harness
 from tests.benchmarks.harness import CORES, amble, load, measure, peer, race, report, scratch, timed
-from tests.graphs import ids_of, operator_of, whole
+from tests.graphs import ids_of, sharded_graph_of, whole
 from tests.pipelines import table
 
 WALKS = {"blogcatalog": (10, 80), "com-dblp": (1, 40), "cnr-2000": (1, 40)}
@@ -44,10 +44,10 @@ def training():
     """Both trainers get the same walks and the same post-processing."""
     for graph in ("blogcatalog", "com-dblp"):
         with scratch() as folder:
-            operator = _operator(folder, graph)
-            corpus = random_walks(operator.worker, operator.graph, _settings(graph), tasks=CORES)
-            fit(operator, Training(_settings(graph, window=1), corpus))  # Loads the kernels.
-            train = partial(_train, operator, graph, corpus)
+            sharded = _operator(folder, graph)
+            corpus = random_walks(sharded.worker, sharded.graph, _settings(graph), tasks=CORES)
+            fit(sharded, Training(_settings(graph, window=1), corpus))  # Loads the kernels.
+            train = partial(_train, sharded, graph, corpus)
             runners = {
                 "native": partial(train, "native", CORES),
                 "native, one core": partial(train, "native", 1),
@@ -59,17 +59,17 @@ def training():
 def walks():
     """BlogCatalog's walks, with compiling left out."""
     with scratch() as folder:
-        operator, edges = _operator(folder, "blogcatalog"), _headerless(folder, "blogcatalog")
+        sharded, edges = _operator(folder, "blogcatalog"), _headerless(folder, "blogcatalog")
         for method, bias in BIASES.items():
             pecanpy = partial(_pecanpy_walks, "blogcatalog", edges, bias)
             runners = {
-                "amble": partial(_walk, operator, _settings("blogcatalog", method)),
+                "amble": partial(_walk, sharded, _settings("blogcatalog", method)),
                 "PecanPy's simulate_walks": partial(pecanpy, PECANPY[method], _WHOLE),
                 "its private kernel alone": partial(pecanpy, PECANPY[method], ("array",)),
-                "a random read for each step": partial(_read_at_random, operator),
+                "a random read for each step": partial(_read_at_random, sharded),
             }
             runners["amble"](0)
-            race(f"{method}, {_steps(operator) / 1e6:.2f} million steps", runners)
+            race(f"{method}, {_steps(sharded) / 1e6:.2f} million steps", runners)
 
 
 def start():
@@ -136,20 +136,20 @@ def _saved(path):
         return arrays["ids"], arrays["vectors"]
 
 
-def _train(operator, graph, corpus, trainer, threads, seed):
-    operator.worker = replace(operator.worker, threads=threads)
-    lesson = Training(_settings(graph, trainer=trainer, seed=seed), corpus)
-    seconds, fitted = timed(lambda: fit(operator, lesson))
-    return seconds, (ids_of(operator), whole(operator, fitted.vectors))
+def _train(sharded, graph, corpus, trainer, threads, seed):
+    sharded.worker = replace(sharded.worker, threads=threads)
+    training = Training(_settings(graph, trainer=trainer, seed=seed), corpus)
+    seconds, fitted = timed(lambda: fit(sharded, training))
+    return seconds, (ids_of(sharded), whole(sharded, fitted.vectors))
 
 
-def _steps(operator):
+def _steps(sharded):
     count, length = WALKS["blogcatalog"]
-    return operator.graph.size.vertices * count * (length - 1)
+    return sharded.graph.size.vertices * count * (length - 1)
 
 
-def _walk(operator, settings, seed):
-    hashes, walks = whole(operator, operator.graph.vertices)["hash"].to_numpy(), settings.walks
+def _walk(sharded, settings, seed):
+    hashes, walks = whole(sharded, sharded.graph.vertices)["hash"].to_numpy(), settings.walks
 
     def some(chain, first, last):
         starts, numbers = np.divmod(np.arange(first, last), walks.count)
@@ -158,8 +158,8 @@ def _walk(operator, settings, seed):
         return paths
 
     def every():
-        chain = chains.chain(0, whole(operator, chains.tables(operator, settings)), settings)
-        return operator.worker.spans(partial(some, chain), len(hashes) * walks.count, 8192)
+        chain = chains.chain(0, whole(sharded, chains.tables(sharded, settings)), settings)
+        return sharded.worker.spans(partial(some, chain), len(hashes) * walks.count, 8192)
 
     return timed(every)
 
@@ -169,14 +169,14 @@ def _pecanpy_walks(graph, edges, bias, mode, parts, _):
     return sum(seconds[part] for part in parts), None
 
 
-def _read_at_random(operator, seed):
+def _read_at_random(sharded, seed):
     """The hardware's limit: as many independent reads of the edges, with nothing written."""
-    columns, rounds = whole(operator, operator.graph.outgoing).columns, 20
+    columns, rounds = whole(sharded, sharded.graph.outgoing).columns, 20
     places = np.random.default_rng(seed).integers(len(columns), size=1 << 16, dtype=np.uint32)
     _gather(columns, places, 1)
-    times = rounds * _steps(operator) // len(places) // CORES
+    times = rounds * _steps(sharded) // len(places) // CORES
     read = partial(_gather, columns, places)
-    return timed(lambda: operator.worker.parallel(read, [times] * CORES))[0] / rounds, None
+    return timed(lambda: sharded.worker.parallel(read, [times] * CORES))[0] / rounds, None
 
 
 @numba.njit(nogil=True)
@@ -196,7 +196,7 @@ def _settings(graph, method="deepwalk", seed=0, **embedding):
 
 
 def _operator(folder, graph):
-    return operator_of(folder, dict(load(graph)), threads=CORES)
+    return sharded_graph_of(folder, dict(load(graph)), threads=CORES)
 
 
 def _headerless(folder, graph):

@@ -4,7 +4,7 @@ import pytest
 from amble.embedding.lengths import unit
 from tests.days import day_of
 from tests.fitting import settings_of
-from tests.graphs import communities, operator_of
+from tests.graphs import communities, sharded_graph_of
 
 EDGES = communities(0, count=8, size=25, inside=4)
 AWAY = range(50)
@@ -15,8 +15,8 @@ def days(path, graphs, method="deepwalk", shards=1, vertices=None, **options):
     found = []
     for seed, edges in enumerate(graphs):
         settings = settings_of(method, seed, dimensions=16, **options)
-        operator = operator_of(path, edges, shards, vertices)
-        found.append(day_of(operator, settings, found[-1] if found else None))
+        sharded = sharded_graph_of(path, edges, shards, vertices)
+        found.append(day_of(sharded, settings, found[-1] if found else None))
     return found
 
 

@@ -6,7 +6,7 @@ from amble.config.checks import MAX_DRIFT
 from amble.config.embedding import METHODS
 from tests.days import day_of, permuted
 from tests.fitting import settings_of
-from tests.graphs import communities, operator_of
+from tests.graphs import communities, sharded_graph_of
 from tests.interactions import tastes
 
 GRAPHS = {
@@ -18,8 +18,8 @@ CASES = [(name, {}) for name in METHODS if name != "sdne"] + [("deepwalk", {"war
 
 def drift(path, before, *afters, method="deepwalk", shards=1, directed=False, **options):
     def day(edges, seed, parent=None):
-        operator = operator_of(path, np.array(edges).tolist(), shards, directed=directed)
-        return day_of(operator, settings_of(method, seed, **options), parent)
+        sharded = sharded_graph_of(path, np.array(edges).tolist(), shards, directed=directed)
+        return day_of(sharded, settings_of(method, seed, **options), parent)
 
     first = day(before, 0)
     return [day(edges, 1, first).facts["drift"] for edges in afters]

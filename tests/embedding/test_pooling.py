@@ -3,14 +3,14 @@ import numpy as np
 import pytest
 
 from amble.embedding.pooling import graph_embeddings
-from tests.graphs import operator_of, read
+from tests.graphs import read, sharded_graph_of
 
 
 def pooled(path, graphs, shards=1, dimensions=16):
     rows = [(name, *edge) for name, graph in graphs.items() for edge in graph.edges()]
     columns = dict(zip(("graph", "src", "dst"), map(list, zip(*rows, strict=True)), strict=True))
-    operator = operator_of(path, columns, shards)
-    table = read(operator, graph_embeddings(operator, dimensions))
+    sharded = sharded_graph_of(path, columns, shards)
+    table = read(sharded, graph_embeddings(sharded, dimensions))
     assert table.column_names == ["graph_id", "embedding"]
     assert sorted(table["graph_id"].to_pylist()) == sorted(graphs)
     return {row["graph_id"]: np.array(row["embedding"]) for row in table.to_pylist()}

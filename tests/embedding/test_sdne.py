@@ -12,7 +12,7 @@ from amble.embedding import autoencoder
 from amble.embedding.encoder import LENGTH, Encoder, encode
 from amble.embedding.lengths import unit
 from tests.fitting import by_id, fitted, settings_of
-from tests.graphs import adjacency, communities, operator_of, random_edges, whole
+from tests.graphs import adjacency, communities, random_edges, sharded_graph_of, whole
 
 pytestmark = pytest.mark.slow
 EDGES = communities(0)
@@ -21,18 +21,18 @@ EDGES = communities(0)
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sdne")
-    operator = operator_of(folder, EDGES, weighted=False)
+    sharded = sharded_graph_of(folder, EDGES, weighted=False)
     network = {"hidden": [32, 16], "epochs": 30, "learning_rate": 0.01}
-    fit = fitted(operator, settings_of("sdne", dimensions=8, sdne=network))
-    vectors = by_id(operator, whole(operator, fit.vectors))
+    fit = fitted(sharded, settings_of("sdne", dimensions=8, sdne=network))
+    vectors = by_id(sharded, whole(sharded, fit.vectors))
     return vectors, Encoder.load(folder / fit.files(None)["encoder.npz"]), fit.history["loss"]
 
 
 def test_the_batches_add_up_to_the_dense_loss(tmp_path):
-    operator = operator_of(tmp_path, random_edges(0, 35, 150))
-    edges, settings = whole(operator, operator.graph.outgoing), SdneSettings(nu=0.5, beta=3)
+    sharded = sharded_graph_of(tmp_path, random_edges(0, 35, 150))
+    edges, settings = whole(sharded, sharded.graph.outgoing), SdneSettings(nu=0.5, beta=3)
     network = autoencoder.initial(np.random.default_rng(0), edges, [6, 4])
-    rows = adjacency(operator) / adjacency(operator).max(axis=1, keepdims=True)
+    rows = adjacency(sharded) / adjacency(sharded).max(axis=1, keepdims=True)
     values = unit(rows)
     for layer in network.encoder:
         values = np.tanh(values @ np.array(layer.weights) + np.array(layer.bias))
@@ -86,8 +86,8 @@ def test_a_ring_of_100_000_vertices_takes_little_memory(tmp_path):
     """Its dense rows would take 40 GB, and one dense batch of them 2.5 GB."""
     script = f"""
 from tests.fitting import vectors_of
-from tests.graphs import operator_of
-ring = operator_of({str(tmp_path)!r}, [(v, (v + 1) % 100_000) for v in range(100_000)])
+from tests.graphs import sharded_graph_of
+ring = sharded_graph_of({str(tmp_path)!r}, [(v, (v + 1) % 100_000) for v in range(100_000)])
 assert vectors_of(ring, "sdne", dimensions=8, sdne=dict(hidden=[16], epochs=1)).std() > 0
 print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
 """

@@ -6,30 +6,30 @@ import pytest
 from amble.config import Settings
 from amble.embedding.method import Training
 from amble.embedding.skipgram import fit
-from amble.graph import Operator
+from amble.graph import ShardedGraph
 from amble.walks import random_walks
-from tests.graphs import communities, operator_of, whole
+from tests.graphs import communities, sharded_graph_of, whole
 
 
-def trained(operator, parent=None, tasks=1):
+def trained(sharded, parent=None, tasks=1):
     embedding = {"method": "deepwalk", "dimensions": 20, "buckets": 8}
     settings = Settings.parse({"embedding": embedding, "walks": {"count": 3, "length": 9}})
-    corpus = random_walks(operator.worker, operator.graph, settings, operator.shards, tasks)
-    return fit(operator, Training(settings, corpus, parent))
+    corpus = random_walks(sharded.worker, sharded.graph, settings, sharded.shards, tasks)
+    return fit(sharded, Training(settings, corpus, parent))
 
 
 @pytest.mark.parametrize("warm", [False, True])
 def test_threads_tasks_and_shards_change_no_bit(tmp_path, warm):
-    first = operator_of(tmp_path, communities(0))
+    first = sharded_graph_of(tmp_path, communities(0))
     model = whole(first, trained(first).model)
     results = []
     for shards, threads, tasks in ((1, 1, 1), (1, 3, 5), (2, 2, 1), (3, 1, 1)):
         worker = replace(first.worker, threads=threads, alone=shards == 1)
-        operator = Operator(worker, first.graph, shards)
-        parent = operator.map(
+        sharded = ShardedGraph(worker, first.graph, shards)
+        parent = sharded.map(
             lambda s: (np.arange(s.start, s.stop) % 9 > 0, model[s.start : s.stop])
         )
-        results.append(whole(operator, trained(operator, parent if warm else None, tasks).model))
+        results.append(whole(sharded, trained(sharded, parent if warm else None, tasks).model))
     assert np.isfinite(results[0]).all()
     assert all(np.array_equal(result, results[0]) for result in results)
     assert np.array_equal(results[0], model) != warm
@@ -40,7 +40,7 @@ def test_walks_that_circle_a_few_hubs_do_not_overshoot(tmp_path):
     pages = [(hub, 100 * hub + page) for hub in range(1, 6) for page in range(30)]
     edges = [*pages, *(edge[::-1] for edge in pages), *((hub, hub) for hub in range(1, 6))]
     edges += [(1000 + at, 1 + int(5 * (at / 3000) ** 2)) for at in range(3000)]
-    operator = operator_of(tmp_path, edges, directed=True)
+    sharded = sharded_graph_of(tmp_path, edges, directed=True)
     settings = Settings.parse({"embedding": {"method": "deepwalk", "dimensions": 32, "buckets": 1}})
-    corpus = random_walks(operator.worker, operator.graph, settings)
-    assert np.abs(whole(operator, fit(operator, Training(settings, corpus)).model)).max() < 5
+    corpus = random_walks(sharded.worker, sharded.graph, settings)
+    assert np.abs(whole(sharded, fit(sharded, Training(settings, corpus)).model)).max() < 5

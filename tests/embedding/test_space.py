@@ -3,19 +3,19 @@ import pytest
 from scipy.stats import ortho_group
 
 from amble.embedding.space import align
-from tests.graphs import operator_of
+from tests.graphs import sharded_graph_of
 
 SIZE, WIDTH = 1000, 64
 
 
 def aligned(path, new, old, shared, shards):
-    operator = operator_of(path, [(at, (at + 1) % SIZE) for at in range(SIZE)], shards)
+    sharded = sharded_graph_of(path, [(at, (at + 1) % SIZE) for at in range(SIZE)], shards)
     found = np.arange(SIZE) % (SIZE // shared) == 0
-    vectors = operator.map(lambda shard: new[shard.start : shard.stop])
-    earlier = operator.map(
+    vectors = sharded.map(lambda shard: new[shard.start : shard.stop])
+    earlier = sharded.map(
         lambda shard: (found[shard.start : shard.stop], old[shard.start : shard.stop])
     )
-    return align(operator, vectors, earlier)
+    return align(sharded, vectors, earlier)
 
 
 @pytest.mark.parametrize("shards", [1, 3])

@@ -8,17 +8,17 @@ from amble.config import Settings
 from amble.evaluation.power_law import power_law
 from amble.evaluation.reconstruction import random_vectors, reconstruction
 from tests.fitting import block_of, vectors_of
-from tests.graphs import adjacency, communities, operator_of
+from tests.graphs import adjacency, communities, sharded_graph_of
 
 
 @pytest.mark.parametrize("shards", [1, 4])
 def test_scores_are_those_of_the_dense_distances(tmp_path, shards):
-    operator = operator_of(tmp_path, [*communities(0), (3, 3)], shards, directed=True)
-    vectors = vectors_of(operator, "prone", dimensions=16)
-    result = reconstruction(operator, block_of(operator, vectors), Settings())
+    sharded = sharded_graph_of(tmp_path, [*communities(0), (3, 3)], shards, directed=True)
+    vectors = vectors_of(sharded, "prone", dimensions=16)
+    result = reconstruction(sharded, block_of(sharded, vectors), Settings())
 
     others = ~np.eye(200, dtype=bool)
-    edges = (adjacency(operator) + adjacency(operator).T > 0) & others
+    edges = (adjacency(sharded) + adjacency(sharded).T > 0) & others
     distances, degrees = squareform(pdist(vectors)), edges.sum(axis=1)
     precisions = [
         average_precision_score(row[kept], -far[kept])
@@ -40,7 +40,7 @@ def test_scores_are_those_of_the_dense_distances(tmp_path, shards):
 
 
 def test_a_sample_estimates_the_same_map_in_any_plan(tmp_path):
-    one, many = (operator_of(tmp_path, communities(1, count=12), shards) for shards in (1, 3))
+    one, many = (sharded_graph_of(tmp_path, communities(1, count=12), shards) for shards in (1, 3))
     vectors = vectors_of(one, "prone", dimensions=32)
     small = Settings.parse({"evaluate": {"sample": 150}})
     full = reconstruction(one, block_of(one, vectors), Settings())
@@ -51,18 +51,18 @@ def test_a_sample_estimates_the_same_map_in_any_plan(tmp_path):
 
 
 def test_collapsed_and_random_vectors_score_like_chance(tmp_path):
-    operator = operator_of(tmp_path, [(at, (at + 1) % 200) for at in range(200)])
-    collapsed = block_of(operator, np.full((200, 4), 0.3, np.float32))
-    for vectors in (collapsed, random_vectors(operator, Settings())):
-        scores = reconstruction(operator, vectors, Settings()).scores
+    sharded = sharded_graph_of(tmp_path, [(at, (at + 1) % 200) for at in range(200)])
+    collapsed = block_of(sharded, np.full((200, 4), 0.3, np.float32))
+    for vectors in (collapsed, random_vectors(sharded, Settings())):
+        scores = reconstruction(sharded, vectors, Settings()).scores
         assert scores["map"] < 0.06
         assert "pearson" not in scores
         assert np.isfinite(list(scores.values())).all()
 
 
 def test_a_graph_of_loops_has_nothing_to_rebuild(tmp_path):
-    operator = operator_of(tmp_path, "a-a b-b")
-    assert reconstruction(operator, random_vectors(operator, Settings()), Settings()).scores == {}
+    sharded = sharded_graph_of(tmp_path, "a-a b-b")
+    assert reconstruction(sharded, random_vectors(sharded, Settings()), Settings()).scores == {}
 
 
 def test_the_power_law_s_exponent_is_found_and_a_bell_fits_worse():

@@ -7,14 +7,14 @@ import pytest
 
 from amble.config.graph import GraphSettings
 from amble.errors import InputError
-from amble.graph import Operator
+from amble.graph import ShardedGraph
 from amble.graph.building import build
 from amble.graph.subgraph import subgraph
-from tests.graphs import adjacency, ids_of, operator_of, random_edges, rows, whole, worker_in
+from tests.graphs import adjacency, ids_of, random_edges, rows, sharded_graph_of, whole, worker_in
 
 
-def weights(operator):
-    ids, matrix = ids_of(operator), adjacency(operator)
+def weights(sharded):
+    ids, matrix = ids_of(sharded), adjacency(sharded)
     return {(ids[a], ids[b]): matrix[a, b] for a, b in zip(*matrix.nonzero(), strict=True)}
 
 
@@ -22,14 +22,14 @@ def weights(operator):
 @pytest.mark.parametrize("directed", [False, True])
 def test_matches_networkx(tmp_path, shards, directed):
     edges = random_edges(0)
-    operator = operator_of(tmp_path, edges, shards, directed=directed, files=3)
+    sharded = sharded_graph_of(tmp_path, edges, shards, directed=directed, files=3)
     expected = nx.MultiDiGraph() if directed else nx.MultiGraph()
     expected.add_weighted_edges_from(edges)
-    matrix = nx.to_numpy_array(expected, ids_of(operator))
-    np.testing.assert_allclose(adjacency(operator), matrix)
-    np.testing.assert_allclose(whole(operator, operator.graph.incoming).dense(30), matrix.T)
+    matrix = nx.to_numpy_array(expected, ids_of(sharded))
+    np.testing.assert_allclose(adjacency(sharded), matrix)
+    np.testing.assert_allclose(whole(sharded, sharded.graph.incoming).dense(30), matrix.T)
     distinct = (nx.DiGraph if directed else nx.Graph)(expected)
-    counts = operator.graph.counts
+    counts = sharded.graph.counts
     assert counts["edges"] == distinct.number_of_edges()
     assert counts["loops"] == nx.number_of_selfloops(distinct)
     assert counts["repeats"] == len(edges) - distinct.number_of_edges()
@@ -37,9 +37,9 @@ def test_matches_networkx(tmp_path, shards, directed):
 
 def test_row_order_files_and_shards_change_no_bit(tmp_path):
     edges = random_edges(1, vertices=6, edges=300)
-    first = operator_of(tmp_path, edges)
+    first = sharded_graph_of(tmp_path, edges)
     random.Random(0).shuffle(edges)
-    second = operator_of(tmp_path, [(str(a), str(b), w) for a, b, w in edges], 3, files=7)
+    second = sharded_graph_of(tmp_path, [(str(a), str(b), w) for a, b, w in edges], 3, files=7)
     assert list(map(str, ids_of(first))) == ids_of(second)
     assert np.array_equal(adjacency(first), adjacency(second))
 
@@ -53,33 +53,33 @@ def test_row_order_files_and_shards_change_no_bit(tmp_path):
     ],
 )
 def test_both_directions_are_one_undirected_edge(tmp_path, settings, weight):
-    operator = operator_of(tmp_path, "a-b:2 b-a:3", **settings)
-    assert weights(operator) == {("a", "b"): weight, ("b", "a"): weight}
+    sharded = sharded_graph_of(tmp_path, "a-b:2 b-a:3", **settings)
+    assert weights(sharded) == {("a", "b"): weight, ("b", "a"): weight}
 
 
 def test_zero_weight_is_dropped_and_counted_but_its_vertex_stays(tmp_path):
-    operator = operator_of(tmp_path, "a>b:0 b>c:1")
-    assert weights(operator) == {("b", "c"): 1}
-    assert sorted(ids_of(operator)) == ["a", "b", "c"]
-    assert operator.graph.counts["zero_weights"] == 1
+    sharded = sharded_graph_of(tmp_path, "a>b:0 b>c:1")
+    assert weights(sharded) == {("b", "c"): 1}
+    assert sorted(ids_of(sharded)) == ["a", "b", "c"]
+    assert sharded.graph.counts["zero_weights"] == 1
 
 
 def test_no_edge_left_is_refused(tmp_path):
     with pytest.raises(InputError, match="no edge is left"):
-        operator_of(tmp_path, "a-b:0")
+        sharded_graph_of(tmp_path, "a-b:0")
 
 
 @pytest.mark.parametrize("shards", [1, 3])
 def test_vertex_list_adds_isolated_and_reports_unlisted(tmp_path, shards):
-    operator = operator_of(tmp_path, "a-b b-c", shards, vertices=["a", "b", "z", "z"])
-    assert sorted(ids_of(operator)) == ["a", "b", "c", "z"]
-    assert (operator.graph.counts["isolated"], operator.graph.counts["unlisted"]) == (1, 1)
+    sharded = sharded_graph_of(tmp_path, "a-b b-c", shards, vertices=["a", "b", "z", "z"])
+    assert sorted(ids_of(sharded)) == ["a", "b", "c", "z"]
+    assert (sharded.graph.counts["isolated"], sharded.graph.counts["unlisted"]) == (1, 1)
 
 
 @pytest.mark.parametrize("listed", ["x", "07"])
 def test_listed_id_that_the_edges_type_cannot_hold_is_refused(tmp_path, listed):
     with pytest.raises(InputError, match="vertex list"):
-        operator_of(tmp_path, [(1, 2)], vertices=[listed])
+        sharded_graph_of(tmp_path, [(1, 2)], vertices=[listed])
 
 
 @pytest.mark.parametrize(
@@ -91,25 +91,25 @@ def test_listed_id_that_the_edges_type_cannot_hold_is_refused(tmp_path, listed):
     ],
 )
 def test_ids_come_back_as_given(tmp_path, ids):
-    operator = operator_of(tmp_path, list(zip(ids, ids[1:] + ids[:1], strict=True)))
-    assert sorted(map(repr, ids_of(operator))) == sorted(map(repr, ids))
+    sharded = sharded_graph_of(tmp_path, list(zip(ids, ids[1:] + ids[:1], strict=True)))
+    assert sorted(map(repr, ids_of(sharded))) == sorted(map(repr, ids))
 
 
 def test_types_keep_equal_ids_apart(tmp_path):
     table = rows(tmp_path, src=[17], dst=[17], weight=[1.0])
     worker = worker_in(tmp_path)
     typed = replace(table, src_type="account", dst_type="device", factor=2.0)
-    operator = Operator(worker, build(worker, [typed], None, GraphSettings()))
-    types = operator.graph.identity.types(whole(operator, operator.graph.vertices)["key"])
-    assert ids_of(operator) == [17, 17]
+    sharded = ShardedGraph(worker, build(worker, [typed], None, GraphSettings()))
+    types = sharded.graph.identity.types(whole(sharded, sharded.graph.vertices)["key"])
+    assert ids_of(sharded) == [17, 17]
     assert sorted(types["type"].to_pylist()) == ["account", "device"]
-    assert adjacency(operator).tolist() == [[0, 2], [2, 0]]
+    assert adjacency(sharded).tolist() == [[0, 2], [2, 0]]
 
 
 def test_shards_are_balanced_by_edges(tmp_path):
     edges = [(hub, leaf) for hub in range(40) for leaf in range(100, 100 + 2000 // (hub + 1))]
-    operator = operator_of(tmp_path, edges, 4)
-    costs = operator.collect(lambda shard: len(shard.outgoing.columns) + 8 * shard.size)
+    sharded = sharded_graph_of(tmp_path, edges, 4)
+    costs = sharded.collect(lambda shard: len(shard.outgoing.columns) + 8 * shard.size)
     assert max(costs) < 1.25 * np.mean(costs)
 
 
@@ -117,10 +117,12 @@ def test_shards_are_balanced_by_edges(tmp_path):
 @pytest.mark.parametrize("directed", [False, True])
 def test_subgraph_is_the_graph_of_the_kept_edges(tmp_path, shards, directed):
     edges = random_edges(2, edges=300)
-    operator = operator_of(tmp_path, edges, shards, directed=directed)
-    kept = operator.map(lambda shard: shard.graph.identity.ids(shard.keys).to_numpy() % 3 > 0)
-    part = Operator(operator.worker, subgraph(operator, kept, "test"), shards)
-    expected = operator_of(tmp_path, [e for e in edges if e[0] % 3 and e[1] % 3], directed=directed)
+    sharded = sharded_graph_of(tmp_path, edges, shards, directed=directed)
+    kept = sharded.map(lambda shard: shard.graph.identity.ids(shard.keys).to_numpy() % 3 > 0)
+    part = ShardedGraph(sharded.worker, subgraph(sharded, kept, "test"), shards)
+    expected = sharded_graph_of(
+        tmp_path, [e for e in edges if e[0] % 3 and e[1] % 3], directed=directed
+    )
     assert ids_of(part) == ids_of(expected)
     assert weights(part) == weights(expected)
     assert part.graph.counts["dropped_by_test"] == 10

@@ -7,8 +7,8 @@ import pyarrow.parquet as pq
 import pytest
 from pyarrow import orc
 
+from amble import identity
 from amble.errors import InputError
-from amble.graph import identity
 from amble.inputs import input_file
 from tests.inputs.contents import rejects_of, rows_of
 

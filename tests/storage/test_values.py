@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from amble.kernels.sparse import from_dense
+from amble.kernels.csr import from_dense
 from amble.storage import Folder
 from amble.storage.values import read_value, write_values
 

@@ -6,9 +6,9 @@ from scipy.stats import chisquare
 
 from amble.config import Settings
 from amble.kernels import steps
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
 from amble.walks import chains, random_walks
-from tests.graphs import adjacency, ids_of, operator_of, random_edges, read
+from tests.graphs import adjacency, ids_of, random_edges, read, sharded_graph_of
 
 
 def settings_of(method="node2vec", seed=0, beta=1, **walks):
@@ -16,19 +16,19 @@ def settings_of(method="node2vec", seed=0, beta=1, **walks):
     return Settings.parse({"walks": walks, "embedding": embedding, "seed": seed})
 
 
-def corpus_of(operator, shards=1, tasks=1, **options):
-    return random_walks(operator.worker, operator.graph, settings_of(**options), shards, tasks)
+def corpus_of(sharded, shards=1, tasks=1, **options):
+    return random_walks(sharded.worker, sharded.graph, settings_of(**options), shards, tasks)
 
 
-def paths_of(operator, **options):
-    corpus = corpus_of(operator, **options)
+def paths_of(sharded, **options):
+    corpus = corpus_of(sharded, **options)
     refs = [part[index] for index in range(corpus.slices) for part in corpus.parts]
-    return np.concatenate(operator.worker.get_all(refs))
+    return np.concatenate(sharded.worker.get_all(refs))
 
 
-def named(operator, **options):
-    table = corpus_of(operator, **options).table(operator.worker, operator.graph)
-    return read(operator, table).to_pylist()
+def named(sharded, **options):
+    table = corpus_of(sharded, **options).table(sharded.worker, sharded.graph)
+    return read(sharded, table).to_pylist()
 
 
 def assert_drawn_from(vertices, masses):
@@ -41,8 +41,8 @@ def assert_drawn_from(vertices, masses):
 
 @pytest.mark.parametrize("step", [1, 2, 9])
 def test_position_follows_the_power_of_the_transition_matrix(tmp_path, step):
-    operator = operator_of(tmp_path, "a>a:1 a>c:3 b>a:2 b>c:2 c>a:1 c>b:2 c>c:1")
-    paths, weights = paths_of(operator, count=10_000, length=10), adjacency(operator)
+    sharded = sharded_graph_of(tmp_path, "a>a:1 a>c:3 b>a:2 b>c:2 c>a:1 c>b:2 c>c:1")
+    paths, weights = paths_of(sharded, count=10_000, length=10), adjacency(sharded)
     power = np.linalg.matrix_power(weights / weights.sum(axis=1, keepdims=True), step)
     for start in range(3):
         assert_drawn_from(paths[paths[:, 0] == start, step], power[start])
@@ -51,8 +51,8 @@ def test_position_follows_the_power_of_the_transition_matrix(tmp_path, step):
 @pytest.mark.parametrize("directed", [False, True])
 @pytest.mark.parametrize(("p", "q"), [(2, 0.5), (0.05, 3), (1e4, 1e4), (0.25, 0.25), (1, 0.01)])
 def test_node2vec_rule(tmp_path, p, q, directed):
-    operator = operator_of(tmp_path, random_edges(3, 7, 18), directed=directed)
-    paths, weights = paths_of(operator, count=10_000, length=3, p=p, q=q), adjacency(operator)
+    sharded = sharded_graph_of(tmp_path, random_edges(3, 7, 18), directed=directed)
+    paths, weights = paths_of(sharded, count=10_000, length=3, p=p, q=q), adjacency(sharded)
     for previous, current in zip(*weights.nonzero(), strict=True):
         bias = np.where(weights[previous] > 0, 1, 1 / q)
         bias[previous] = 1 / p
@@ -62,7 +62,9 @@ def test_node2vec_rule(tmp_path, p, q, directed):
 
 
 def test_node2vec_worked_example(tmp_path):
-    walks = named(operator_of(tmp_path, "s-t t-v t-a v-a v-b"), count=10_000, length=3, p=2, q=0.5)
+    walks = named(
+        sharded_graph_of(tmp_path, "s-t t-v t-a v-a v-b"), count=10_000, length=3, p=2, q=0.5
+    )
     after = Counter(walk["path"][2] for walk in walks if walk["path"][:2] == ["t", "v"])
     shares = {vertex: count / after.total() for vertex, count in after.items()}
     assert shares == pytest.approx({"t": 1 / 7, "a": 2 / 7, "b": 4 / 7}, abs=0.025)
@@ -78,9 +80,9 @@ def test_degree_penalty_rule(tmp_path, beta):
         (5, 20),
         (20, 21),
     ]
-    operator = operator_of(tmp_path, edges)
-    paths = paths_of(operator, method="dp-walker", beta=beta, count=10_000, length=2)
-    linked = adjacency(operator)
+    sharded = sharded_graph_of(tmp_path, edges)
+    paths = paths_of(sharded, method="dp-walker", beta=beta, count=10_000, length=2)
+    linked = adjacency(sharded)
     common = linked @ linked * (1 - np.eye(len(linked)))
     masses = (common + linked) / linked.sum(axis=0) ** beta
     masses[masses < 1e-7 * masses.sum(axis=1, keepdims=True)] = 0
@@ -95,21 +97,21 @@ def test_degree_penalty_rule(tmp_path, beta):
 )
 def test_shards_and_tasks_change_no_step(tmp_path, options, directed):
     hub = [(0, leaf, 1.0) for leaf in range(100, 250)]
-    operator = operator_of(tmp_path, random_edges(4) + hub, 2, directed=directed)
+    sharded = sharded_graph_of(tmp_path, random_edges(4) + hub, 2, directed=directed)
     options = {"count": 3, "length": 8, **options}
-    expected = paths_of(operator, **options)
-    assert np.array_equal(paths_of(operator, tasks=7, **options), expected)
-    assert np.array_equal(paths_of(operator, shards=4, **options), expected)
-    assert not np.array_equal(paths_of(operator, seed=1, **options), expected)
+    expected = paths_of(sharded, **options)
+    assert np.array_equal(paths_of(sharded, tasks=7, **options), expected)
+    assert np.array_equal(paths_of(sharded, shards=4, **options), expected)
+    assert not np.array_equal(paths_of(sharded, seed=1, **options), expected)
 
 
 def test_walk_ends_at_a_sink_without_padding(tmp_path):
-    walks = named(operator_of(tmp_path, [(900, 1), (1, 2)], directed=True), count=1)
+    walks = named(sharded_graph_of(tmp_path, [(900, 1), (1, 2)], directed=True), count=1)
     assert {walk["start"]: walk["path"] for walk in walks} == {900: [900, 1, 2], 1: [1, 2], 2: [2]}
 
 
 def test_length_counts_vertices_and_numbers_count_walks(tmp_path):
-    walks = named(operator_of(tmp_path, "a-b"), count=20, length=3, tasks=2)
+    walks = named(sharded_graph_of(tmp_path, "a-b"), count=20, length=3, tasks=2)
     from_a = [walk for walk in walks if walk["start"] == "a"]
     assert sorted(walk["number"] for walk in from_a) == list(range(20))
     assert all(walk["path"] == ["a", "b", "a"] for walk in from_a)
@@ -125,8 +127,8 @@ def test_length_counts_vertices_and_numbers_count_walks(tmp_path):
     ],
 )
 def test_first_steps(tmp_path, edges, expected):
-    operator = operator_of(tmp_path, edges)
-    paths, ids = paths_of(operator, count=4000, length=2), ids_of(operator)
+    sharded = sharded_graph_of(tmp_path, edges)
+    paths, ids = paths_of(sharded, count=4000, length=2), ids_of(sharded)
     masses = np.array([expected.get(vertex, 0) for vertex in ids])
     assert_drawn_from(paths[paths[:, 0] == ids.index("a"), 1], masses)
 
@@ -134,8 +136,8 @@ def test_first_steps(tmp_path, edges, expected):
 @pytest.mark.parametrize("options", [{"p": 1e6, "q": 1e-6}, {"method": "dp-walker"}])
 def test_large_star_reaches_every_leaf(tmp_path, options):
     leaves = np.arange(1, 50_001)
-    operator = operator_of(tmp_path, {"src": leaves * 0, "dst": leaves})
-    paths, ids = paths_of(operator, count=1, length=50, **options), ids_of(operator)
+    sharded = sharded_graph_of(tmp_path, {"src": leaves * 0, "dst": leaves})
+    paths, ids = paths_of(sharded, count=1, length=50, **options), ids_of(sharded)
     assert set(leaves) <= {ids[vertex] for vertex in np.unique(paths[:, 1:])}
 
 
@@ -143,13 +145,13 @@ def test_large_star_reaches_every_leaf(tmp_path, options):
 @pytest.mark.parametrize("other_weight", [0.1, 7.0])
 def test_extreme_draws_stay_in_the_row(bits, other_weight):
     weights = np.array([other_weight, 0.1, *[0.1] * 41, other_weight])
-    edges = Sparse(np.array([0, 2, 43, 44]), np.arange(44, dtype=np.int32), weights)
+    edges = Csr(np.array([0, 2, 43, 44]), np.arange(44, dtype=np.int32), weights)
     chain = chains.chain(0, (*chains._transitions(edges), *[np.empty(0)] * 3), Settings())
     assert steps.draw_edge(chain, 2, 43, np.uint64(bits)) == (42 if bits else 2)
 
 
 def test_row_past_two_billion_edges(tmp_path):
-    from amble.kernels.walking import walk
+    from amble.kernels.local_walks import walk
 
     far = 2**31 + 5
     columns = np.memmap(tmp_path / "columns", np.int32, "w+", shape=far + 2)  # A sparse file.

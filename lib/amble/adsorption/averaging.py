@@ -11,8 +11,8 @@ from amble.adsorption.system import Solution, System, movement
 from amble.config.adsorption import AdsorptionSettings
 from amble.graph import Reported, Shard
 from amble.graph.matrix import product
+from amble.kernels.csr import Csr, from_dense, stack
 from amble.kernels.products import multiply_sparse
-from amble.kernels.sparse import Sparse, from_dense, stack
 
 _ROWS_AT_ONCE = 4096
 
@@ -47,7 +47,7 @@ def iterate(
     """
 
     def step(
-        shard: Shard, edges: Sparse, around: tuple, injected: Sparse, *own: tuple, round_: int
+        shard: Shard, edges: Csr, around: tuple, injected: Csr, *own: tuple, round_: int
     ) -> Reported:
         mass = product(shard.worker, edges, around[0], (1, injected.sums))
         moved, terms = movement(mass - own[0][0], mass, settings), []
@@ -56,20 +56,20 @@ def iterate(
             edges, injected = (rows.reweighed(stride * rows.weights) for rows in (edges, injected))
         return Reported((mass, advance(shard, edges, around[1], injected, round_, *terms)), moved)
 
-    operator, movements, depth = system.flow.operator, [], 1 + (stride > 1)
-    latest = [operator.map(lambda shard: (np.zeros(shard.size), start(shard.size)))] * depth
+    sharded, movements, depth = system.flow.sharded, [], 1 + (stride > 1)
+    latest = [sharded.map(lambda shard: (np.zeros(shard.size), start(shard.size)))] * depth
     for round_ in range(settings.rounds):
         rows = system.flow.gather(partial(step, round_=round_), latest[0], system.injected, *latest)
         latest = [rows, *latest][:depth]
         movements.append(max(rows.reports))
         if max(movements[-depth:]) <= settings.tolerance:
             break
-        operator.worker.progress("Adsorption", round_, round_ + _rounds_left(movements, settings))
+        sharded.worker.progress("Adsorption", round_, round_ + _rounds_left(movements, settings))
     return Solution(rows, movements)
 
 
 def _dense(
-    shard: Shard, edges: Sparse, around: np.ndarray, injected: Sparse, _: int, *terms: tuple
+    shard: Shard, edges: Csr, around: np.ndarray, injected: Csr, _: int, *terms: tuple
 ) -> np.ndarray:
     labels = product(shard.worker, edges, around, *terms)
     labels[injected.owners, injected.columns] += injected.weights
@@ -78,14 +78,14 @@ def _dense(
 
 def _sparse(
     shard: Shard,
-    edges: Sparse,
-    around: Sparse,
-    injected: Sparse,
+    edges: Csr,
+    around: Csr,
+    injected: Csr,
     _: int,
     width: int,
     settings: AdsorptionSettings,
-) -> Sparse:
-    def some(start: int, stop: int) -> Sparse:
+) -> Csr:
+    def some(start: int, stop: int) -> Csr:
         own, base = edges.slice(start, stop), injected.slice(start, stop)
         return multiply_sparse(own, around, base, width, settings.kept_labels, settings.threshold)
 

@@ -5,8 +5,8 @@ import numpy as np
 from amble.adsorption import averaging, probabilities, system
 from amble.adsorption.seeds import Seeds
 from amble.config.adsorption import AdsorptionSettings
-from amble.graph import Operator, Shard
-from amble.kernels.sparse import Sparse
+from amble.graph import Shard, ShardedGraph
+from amble.kernels.csr import Csr
 
 POWERS = (0.0, 0.5, 1.0)
 _LEAST_SEEDS, _MOST_HELD, _HELD_SHARE = 10, 2000, 0.3
@@ -23,7 +23,7 @@ def lift(shard: Shard, power: float) -> np.ndarray:
 
 
 def choose_power(
-    operator: Operator, seeds: Seeds, settings: AdsorptionSettings, seed: int
+    sharded: ShardedGraph, seeds: Seeds, settings: AdsorptionSettings, seed: int
 ) -> float:
     """The power of the degree that best finds seeds that are hidden from the propagation."""
     if seeds.count < _LEAST_SEEDS:
@@ -34,17 +34,17 @@ def choose_power(
     def hidden(shard: Shard) -> np.ndarray:
         return shard.uniform(seed, "held-out seeds", 1)[:, 0] < share
 
-    def leaders(shard: Shard, solved: tuple, all_seeds: Sparse) -> np.ndarray:
+    def leaders(shard: Shard, solved: tuple, all_seeds: Csr) -> np.ndarray:
         """For each power, (score, is a seed) of the best vertices that were not given."""
         is_seed = all_seeds.lengths > 0
         open_ = (~is_seed | hidden(shard)) & (solved[0] > 0)
         pairs = [np.column_stack([solved[0] * lift(shard, power), is_seed]) for power in POWERS]
         return np.array([_best(pair[open_], depth) for pair in pairs])
 
-    given = operator.map(lambda shard, rows: rows.where(~hidden(shard)[rows.owners]), seeds.rows)
-    chances = probabilities.chances(operator, given, settings, single=True)
-    solved = averaging.solve(system.adsorption(operator, given, chances, 1), settings, seed)
-    candidates = np.concatenate(operator.collect(leaders, solved.rows, seeds.rows), axis=1)
+    given = sharded.map(lambda shard, rows: rows.where(~hidden(shard)[rows.owners]), seeds.rows)
+    chances = probabilities.chances(sharded, given, settings, single=True)
+    solved = averaging.solve(system.adsorption(sharded, given, chances, 1), settings, seed)
+    candidates = np.concatenate(sharded.collect(leaders, solved.rows, seeds.rows), axis=1)
     return POWERS[int(np.argmax([_best(pairs, depth)[:, 1].sum() for pairs in candidates]))]
 
 

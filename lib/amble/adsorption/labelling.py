@@ -6,12 +6,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from amble import identity
 from amble.adsorption import averaging, evidence, linear, probabilities, scores, system, walks
 from amble.adsorption.seeds import place_seeds
 from amble.config import Settings
 from amble.engine import Parquet
 from amble.engine.parquet import tally
-from amble.graph import Operator, Size, identity
+from amble.graph import ShardedGraph, Size
 from amble.inputs import Snapshot
 
 _RECORDED_LABELS = 100
@@ -27,17 +28,17 @@ class Labelling:
 
 
 def label(
-    operator: Operator, seed_rows: Snapshot, settings: Settings, vertices: Snapshot | None = None
+    sharded: ShardedGraph, seed_rows: Snapshot, settings: Settings, vertices: Snapshot | None = None
 ) -> Labelling:
     options = settings.adsorption
-    seeds = place_seeds(operator, seed_rows, options.max_unmatched)
+    seeds = place_seeds(sharded, seed_rows, options.max_unmatched)
     width = len(seeds.labels)
-    chances = probabilities.chances(operator, seeds.rows, options, width == 1, vertices)
+    chances = probabilities.chances(sharded, seeds.rows, options, width == 1, vertices)
     if options.method == "mad":
-        equations = system.modified(operator, seeds.rows, chances, width, options)
+        equations = system.modified(sharded, seeds.rows, chances, width, options)
     else:
-        equations = system.adsorption(operator, seeds.rows, chances, width)
-        if options.probabilities == "auto" and width > 1 and not operator.graph.directed:
+        equations = system.adsorption(sharded, seeds.rows, chances, width)
+        if options.probabilities == "auto" and width > 1 and not sharded.graph.directed:
             equations = replace(equations, radius=1 - probabilities.ABANDON)
     if options.method in ("averaging", "mad") and width > options.kept_labels:
         # Rounds cannot make pruned labels more exact than the pruning leaves them.
@@ -47,13 +48,13 @@ def label(
     solved, movements = _SOLVERS[options.method].solve(equations, options, settings.seed)
     scoring = scores.Scoring(seeds.labels, options)
     if options.probabilities == "auto" and width == 1:
-        power = evidence.choose_power(operator, seeds, options, settings.seed)
+        power = evidence.choose_power(sharded, seeds, options, settings.seed)
         scoring = scores.Scoring(seeds.labels, options, power=power)
     elif options.probabilities == "auto":
-        scoring = scores.Scoring(seeds.labels, options, scores.background(operator, solved, width))
-    reached = operator.sum(lambda _, rows: int((rows[0] >= options.mass_floor).sum()), solved)
-    table = operator.write(scoring.table, solved, seeds.rows)
-    mix = tally(operator.worker, table, ["label", "rank"], _first_labels)
+        scoring = scores.Scoring(seeds.labels, options, scores.background(sharded, solved, width))
+    reached = sharded.sum(lambda _, rows: int((rows[0] >= options.mass_floor).sum()), solved)
+    table = sharded.write(scoring.table, solved, seeds.rows)
+    mix = tally(sharded.worker, table, ["label", "rank"], _first_labels)
     commonest = sorted(mix.items(), key=lambda item: (-item[1], item[0]))[:_RECORDED_LABELS]
     facts = {
         "seeds": seeds.count,
@@ -62,7 +63,7 @@ def label(
         "labels": width,
         "rounds": len(movements),
         "converged": movements[-1] <= options.tolerance,
-        "coverage": reached / operator.graph.size.vertices,
+        "coverage": reached / sharded.graph.size.vertices,
         "labelled": mix.total(),
         "label_counts": [
             {"label": identity.readable(name), "vertices": count} for name, count in commonest

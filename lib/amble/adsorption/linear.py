@@ -8,15 +8,15 @@ from amble.adsorption.system import Solution, System, movement
 from amble.config.adsorption import AdsorptionSettings
 from amble.graph import Reported, Shard
 from amble.graph.matrix import product
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
 
 
 def solve(system: System, settings: AdsorptionSettings, seed: int) -> Solution:
     """The residual is what an averaging round would move, so the same test ends both forms."""
-    operator, width = system.flow.operator, system.width
+    sharded, width = system.flow.sharded, system.width
     movements: list[float] = []
 
-    def begin(shard: Shard, injected: Sparse) -> Reported:
+    def begin(shard: Shard, injected: Csr) -> Reported:
         residual = injected.dense(width)
         return Reported((np.zeros_like(residual), residual), _probe(shard) @ residual)
 
@@ -28,15 +28,15 @@ def solve(system: System, settings: AdsorptionSettings, seed: int) -> Solution:
         moved = movement(np.abs(residual).sum(axis=1), labels.sum(axis=1), settings)
         return Reported((labels, residual), (_probe(shard) @ residual, moved))
 
-    state = operator.map(begin, system.injected)
-    rho, direction = state.total, operator.map(lambda _, state: state[1], state)
+    state = sharded.map(begin, system.injected)
+    rho, direction = state.total, sharded.map(lambda _, state: state[1], state)
     while len(movements) < settings.rounds:
         image = system.flow.gather(_apply, direction, direction)
         alpha = _ratio(rho, image.total[0])
-        half = operator.map(partial(_half_step, alpha=alpha), state, image)
+        half = sharded.map(partial(_half_step, alpha=alpha), state, image)
         pushed = system.flow.gather(_apply, half, half)
         omega = _ratio(*pushed.total[1:])
-        state = operator.map(
+        state = sharded.map(
             partial(finish, alpha=alpha, omega=omega), state, direction, half, pushed
         )
         probes, moved = zip(*state.reports, strict=True)
@@ -45,8 +45,8 @@ def solve(system: System, settings: AdsorptionSettings, seed: int) -> Solution:
             break
         previous, rho = rho, np.sum(probes, axis=0)
         beta = _ratio(rho, previous) * _ratio(alpha, omega)
-        direction = operator.map(partial(_turn, beta=beta, omega=omega), state, direction, image)
-    return Solution(operator.map(_clipped, state), movements)
+        direction = sharded.map(partial(_turn, beta=beta, omega=omega), state, direction, image)
+    return Solution(sharded.map(_clipped, state), movements)
 
 
 def _probe(shard: Shard) -> np.ndarray:
@@ -54,7 +54,7 @@ def _probe(shard: Shard) -> np.ndarray:
     return shard.uniform(0, "probe", 1)[:, 0] + np.float64(0.5)
 
 
-def _apply(shard: Shard, edges: Sparse, around: np.ndarray, own: np.ndarray) -> Reported:
+def _apply(shard: Shard, edges: Csr, around: np.ndarray, own: np.ndarray) -> Reported:
     """(I - W)·X, and its products with the probe, with X and with itself."""
     image = own - product(shard.worker, edges, around)
     dots = [_probe(shard) @ image, (image * own).sum(axis=0), (image * image).sum(axis=0)]

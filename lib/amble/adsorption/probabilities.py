@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from amble.config.adsorption import AdsorptionSettings
-from amble.engine import Block
+from amble.engine import ShardedArray
 from amble.errors import InputError
-from amble.graph import Operator, Shard
+from amble.graph import Shard, ShardedGraph
 from amble.graph.attach import attach
 from amble.inputs import Snapshot
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
 
 # `auto`. Long walks classify best once the background is taken out of the scores. With one label
 # there is no other to compete with, and only abandoning makes near differ from far.
@@ -21,33 +21,33 @@ ABANDON_SINGLE = 0.2
 
 
 def chances(
-    operator: Operator,
-    seeds: Block,
+    sharded: ShardedGraph,
+    seeds: ShardedArray,
     settings: AdsorptionSettings,
     single: bool,
     vertices: Snapshot | None = None,
-) -> Block:
+) -> ShardedArray:
     """A block of (inject, continue). A vertex with no incoming edge never continues."""
     if settings.probabilities == "fixed":
-        return operator.map(_fixed, seeds, _given(operator, settings, vertices))
+        return sharded.map(_fixed, seeds, _given(sharded, settings, vertices))
     if settings.probabilities == "shadow":
-        return operator.map(partial(_shadow, weight=settings.shadow_weight, abandon=0), seeds)
+        return sharded.map(partial(_shadow, weight=settings.shadow_weight, abandon=0), seeds)
     if settings.probabilities == "entropy" or settings.method == "mad":
-        return operator.map(_entropy, seeds)
+        return sharded.map(_entropy, seeds)
     # A shadow weighs as much as two mean edges, so that the weights' unit does not matter.
-    mean = operator.sum(lambda shard: shard.incoming.weights.sum()) / operator.graph.size.edges
-    abandon = ABANDON_SINGLE if single else ABANDON_DIRECTED if operator.graph.directed else ABANDON
-    return operator.map(partial(_shadow, weight=2 * mean, abandon=abandon), seeds)
+    mean = sharded.sum(lambda shard: shard.incoming.weights.sum()) / sharded.graph.size.edges
+    abandon = ABANDON_SINGLE if single else ABANDON_DIRECTED if sharded.graph.directed else ABANDON
+    return sharded.map(partial(_shadow, weight=2 * mean, abandon=abandon), seeds)
 
 
-def _shadow(shard: Shard, seeds: Sparse, weight: float, abandon: float) -> tuple:
+def _shadow(shard: Shard, seeds: Csr, weight: float, abandon: float) -> tuple:
     """A seed's labels come from a shadow vertex, along one more incoming edge of `weight`."""
     degrees = shard.incoming.sums
     inject = np.where(seeds.lengths > 0, weight / (weight + degrees), 0)
     return inject, (1 - inject) * (1 - abandon) * (degrees > 0)
 
 
-def _entropy(shard: Shard, seeds: Sparse) -> tuple:
+def _entropy(shard: Shard, seeds: Csr) -> tuple:
     """Talukdar et al. 2008: the more even a vertex's edges, the less it passes labels on."""
     edges = shard.incoming.normalised()
     shares = np.maximum(edges.weights, np.finfo(float).tiny)
@@ -59,14 +59,16 @@ def _entropy(shard: Shard, seeds: Sparse) -> tuple:
     return inject / total, onward / total
 
 
-def _fixed(shard: Shard, seeds: Sparse, given: np.ndarray) -> tuple:
+def _fixed(shard: Shard, seeds: Csr, given: np.ndarray) -> tuple:
     inject, abandon = given[:, 0] * (seeds.lengths > 0), given[:, 1]
     if (inject + abandon > 1 + 1e-9).any():
         raise InputError("a seed's inject and abandon add up to more than 1")
     return inject, np.maximum(1 - inject - abandon, 0) * (shard.incoming.lengths > 0)
 
 
-def _given(operator: Operator, settings: AdsorptionSettings, vertices: Snapshot | None) -> Block:
+def _given(
+    sharded: ShardedGraph, settings: AdsorptionSettings, vertices: Snapshot | None
+) -> ShardedArray:
     """`inject` and `abandon` from the vertex list's columns, or else from the settings."""
 
     def arrange(shard: Shard, places: np.ndarray, table: pa.Table) -> np.ndarray:
@@ -77,5 +79,5 @@ def _given(operator: Operator, settings: AdsorptionSettings, vertices: Snapshot 
         return np.where(np.isnan(given), (settings.inject, settings.abandon), given)
 
     if vertices is None:
-        return operator.map(lambda shard: arrange(shard, np.empty(0, int), pa.table({})))
-    return attach(operator, vertices.folder, vertices.files, arrange)
+        return sharded.map(lambda shard: arrange(shard, np.empty(0, int), pa.table({})))
+    return attach(sharded, vertices.folder, vertices.files, arrange)

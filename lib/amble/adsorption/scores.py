@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from amble.adsorption.evidence import lift
 from amble.config.adsorption import AdsorptionSettings
-from amble.engine import Block
-from amble.graph import Operator, Shard
-from amble.kernels.sparse import Sparse, from_dense
+from amble.engine import ShardedArray
+from amble.graph import Shard, ShardedGraph
+from amble.kernels.csr import Csr, from_dense
 
 _ROWS_AT_ONCE = 1 << 12  # On each thread.
 
@@ -24,7 +24,7 @@ class Scoring:
     background: np.ndarray | None = None
     power: float = 0.0
 
-    def table(self, shard: Shard, solved: tuple, seeds: Sparse) -> Iterator[pa.Table]:
+    def table(self, shard: Shard, solved: tuple, seeds: Csr) -> Iterator[pa.Table]:
         mass, keys = np.clip(solved[0], 0, 1), shard.keys
         evidence = mass * lift(shard, self.power)
 
@@ -43,7 +43,7 @@ class Scoring:
 
         return shard.worker.stream(some, shard.size, _ROWS_AT_ONCE)
 
-    def _shares(self, rows: Sparse) -> Sparse:
+    def _shares(self, rows: Csr) -> Csr:
         """Each row as a distribution, less what the background favours beyond an even share.
 
         Long walks forget where they began, and bring every vertex the same mix, in which the
@@ -57,7 +57,7 @@ class Scoring:
         return rows.normalised()
 
     def _ranked(
-        self, shard: Shard, rows: Sparse, keys: pa.Array, mass: np.ndarray, is_seed: np.ndarray
+        self, shard: Shard, rows: Csr, keys: pa.Array, mass: np.ndarray, is_seed: np.ndarray
     ) -> pa.Table:
         # Scores that differ only by rounding are ties, which the labels' order breaks.
         falling = rows.weights.astype(np.float32).view(np.int32)  # Its bits rise with a float.
@@ -81,7 +81,7 @@ class Scoring:
         )
 
 
-def background(operator: Operator, solved: Block, width: int) -> np.ndarray:
+def background(sharded: ShardedGraph, solved: ShardedArray, width: int) -> np.ndarray:
     """The mean label vector of the vertices that were reached, weighted by degree."""
 
     def sums(shard: Shard, solved: tuple) -> np.ndarray:
@@ -93,11 +93,11 @@ def background(operator: Operator, solved: Block, width: int) -> np.ndarray:
 
         return np.append(sum(shard.worker.stream(some, shard.size, _ROWS_AT_ONCE)), degrees.sum())
 
-    totals = operator.sum(sums, solved)
+    totals = sharded.sum(sums, solved)
     return totals[:-1] / totals[-1] if totals[:-1].any() else np.ones(width)
 
 
-def _sparse(labels: np.ndarray | Sparse, start: int, stop: int) -> Sparse:
-    if isinstance(labels, Sparse):
+def _sparse(labels: np.ndarray | Csr, start: int, stop: int) -> Csr:
+    if isinstance(labels, Csr):
         return labels.slice(start, stop)
     return from_dense(labels[start:stop])

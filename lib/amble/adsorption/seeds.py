@@ -6,12 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from amble.engine import Block
+from amble import identity
+from amble.engine import ShardedArray
 from amble.errors import InputError
-from amble.graph import Operator, Reported, Shard, identity
+from amble.graph import Reported, Shard, ShardedGraph
 from amble.graph.attach import attach
 from amble.inputs import Snapshot
-from amble.kernels.sparse import Sparse, from_entries
+from amble.kernels.csr import Csr, from_entries
 
 _EXAMPLES = 5
 
@@ -20,33 +21,33 @@ _EXAMPLES = 5
 class Seeds:
     """`rows` has each seed's distribution over `labels`, whose order breaks ties."""
 
-    rows: Block
+    rows: ShardedArray
     labels: pa.Array
     count: int
     unmatched: int
     examples: list[str]
 
 
-def place_seeds(operator: Operator, table: Snapshot, max_unmatched: float) -> Seeds:
+def place_seeds(sharded: ShardedGraph, table: Snapshot, max_unmatched: float) -> Seeds:
     """Refuse seeds that mostly name no vertex, as their ids are likely written another way."""
-    found = attach(operator, table.folder, table.files, _match)
+    found = attach(sharded, table.folder, table.files, _match)
     texts, counts, known, unknown, examples = zip(*found.reports, strict=True)
     sample = sorted(example for some in examples for example in some)[:_EXAMPLES]
     matched, unmatched = sum(known), sum(unknown)
     if not matched or unmatched > max_unmatched * (matched + unmatched):
-        raise InputError(_mismatch(operator, matched, unmatched, sample))
+        raise InputError(_mismatch(sharded, matched, unmatched, sample))
     if not sum(counts):
         raise InputError("every seed that names a vertex of the graph has a weight of 0")
     labels = pa.concat_arrays(texts).unique()
     labels = labels.take(identity.text_order(labels))
 
-    def distributions(shard: Shard, seeds: pa.Table) -> Sparse:
+    def distributions(shard: Shard, seeds: pa.Table) -> Csr:
         columns = pc.index_in(seeds["label"], labels).to_numpy()
         places, weights = seeds["place"].to_numpy(), np.array(seeds["weight"])
         return from_entries(places, columns, weights, shard.size).normalised()
 
     return Seeds(
-        operator.map(distributions, found),
+        sharded.map(distributions, found),
         identity.restore(labels, table.type_of("label") or pa.string()),
         sum(counts),
         unmatched,
@@ -54,8 +55,8 @@ def place_seeds(operator: Operator, table: Snapshot, max_unmatched: float) -> Se
     )
 
 
-def _mismatch(operator: Operator, matched: int, unmatched: int, sample: list[str]) -> str:
-    keys = operator.collect(lambda shard: shard.keys[:_EXAMPLES].to_pylist())[0]
+def _mismatch(sharded: ShardedGraph, matched: int, unmatched: int, sample: list[str]) -> str:
+    keys = sharded.collect(lambda shard: shard.keys[:_EXAMPLES].to_pylist())[0]
     sides = (
         f"the seeds have ids such as {', '.join(map(repr, sample))}, and the graph has ids such "
         f"as {', '.join(repr(identity.readable(key)) for key in keys)}"

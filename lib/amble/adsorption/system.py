@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from amble.config.adsorption import AdsorptionSettings
-from amble.engine import Block
-from amble.graph import Matrix, Operator, Shard
-from amble.kernels.sparse import Sparse
+from amble.engine import ShardedArray
+from amble.graph import Matrix, Shard, ShardedGraph
+from amble.kernels.csr import Csr
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class System:
     start from zero, so a vertex that no seed reaches stays there, even where I - W is singular.
     """
 
-    injected: Block
+    injected: ShardedArray
     flow: Matrix
     width: int
     radius: float | None = None
@@ -27,21 +27,27 @@ class System:
 
 
 class Solution(NamedTuple):
-    """A block of (mass, labels), with labels dense or `Sparse`, and the movement in each round."""
+    """A block of (mass, labels), with labels dense or `Csr`, and the movement in each round."""
 
-    rows: Block
+    rows: ShardedArray
     movements: list[float]
 
 
-def adsorption(operator: Operator, seeds: Block, chances: Block, width: int) -> System:
+def adsorption(
+    sharded: ShardedGraph, seeds: ShardedArray, chances: ShardedArray, width: int
+) -> System:
     """L_v = inject(v)·Y_v + continue(v)·Σ (w_uv / Σ w_·v)·L_u."""
-    flow = operator.map(lambda shard, own: shard.incoming.normalised().scaled(own[1]), chances)
-    injected = operator.map(lambda _, rows, own: rows.scaled(own[0]), seeds, chances)
-    return System(injected, Matrix(operator, flow), width)
+    flow = sharded.map(lambda shard, own: shard.incoming.normalised().scaled(own[1]), chances)
+    injected = sharded.map(lambda _, rows, own: rows.scaled(own[0]), seeds, chances)
+    return System(injected, Matrix(sharded, flow), width)
 
 
 def modified(
-    operator: Operator, seeds: Block, chances: Block, width: int, settings: AdsorptionSettings
+    sharded: ShardedGraph,
+    seeds: ShardedArray,
+    chances: ShardedArray,
+    width: int,
+    settings: AdsorptionSettings,
 ) -> System:
     """Modified Adsorption (Talukdar, Crammer 2009).
 
@@ -50,25 +56,25 @@ def modified(
     """
     own_weight, neighbour_weight, dummy_weight = settings.mu
 
-    def links(shard: Shard, own: tuple, theirs: tuple) -> Sparse:
+    def links(shard: Shard, own: tuple, theirs: tuple) -> Csr:
         inward = shard.incoming.reweighed(shard.incoming.weights * theirs[1])
         return shard.outgoing.scaled(own[1]).plus(inward)
 
-    def totals(edges: Sparse, own: tuple) -> np.ndarray:
+    def totals(edges: Csr, own: tuple) -> np.ndarray:
         return own_weight * own[0] + neighbour_weight * edges.sums + dummy_weight
 
-    theirs = Matrix(operator, operator.graph.incoming).at_columns(chances)
-    edges = operator.map(links, chances, theirs)
-    flow = operator.map(
+    theirs = Matrix(sharded, sharded.graph.incoming).at_columns(chances)
+    edges = sharded.map(links, chances, theirs)
+    flow = sharded.map(
         lambda _, edges, own: edges.scaled(neighbour_weight / totals(edges, own)), edges, chances
     )
-    injected = operator.map(
+    injected = sharded.map(
         lambda _, rows, edges, own: rows.scaled(own_weight * own[0] / totals(edges, own)),
         seeds,
         edges,
         chances,
     )
-    return System(injected, Matrix(operator, flow), width)
+    return System(injected, Matrix(sharded, flow), width)
 
 
 def movement(change: np.ndarray, mass: np.ndarray, settings: AdsorptionSettings) -> float:

@@ -6,9 +6,9 @@ from amble.adsorption.averaging import iterate
 from amble.adsorption.system import Solution, System
 from amble.config.adsorption import AdsorptionSettings
 from amble.graph import Shard
-from amble.kernels.absorbing import DUMMY, prepend_step
+from amble.kernels.adsorption_walks import DUMMY, prepend_step
+from amble.kernels.csr import Csr, from_entries
 from amble.kernels.draws import mix
-from amble.kernels.sparse import Sparse, from_entries
 
 _ROWS_AT_ONCE = 1024
 
@@ -17,7 +17,7 @@ def solve(system: System, settings: AdsorptionSettings, seed: int) -> Solution:
     """Each round makes all walks a step longer, until longer ones would add no mass."""
 
     def advance(
-        shard: Shard, edges: Sparse, around: np.ndarray, injected: Sparse, round_: int
+        shard: Shard, edges: Csr, around: np.ndarray, injected: Csr, round_: int
     ) -> np.ndarray:
         hashes, stream = shard.hashes, np.uint64(mix(np.uint64(seed), round_))
 
@@ -27,7 +27,7 @@ def solve(system: System, settings: AdsorptionSettings, seed: int) -> Solution:
 
         return np.concatenate(shard.worker.spans(some, shard.size, _ROWS_AT_ONCE))
 
-    def average(shard: Shard, state: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, Sparse]:
+    def average(shard: Shard, state: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, Csr]:
         real = state[1] != DUMMY
         starts = np.repeat(np.arange(shard.size, dtype=np.int32), real.sum(axis=1))
         counts = from_entries(starts, state[1][real], np.ones(len(starts), np.float32), shard.size)
@@ -36,4 +36,4 @@ def solve(system: System, settings: AdsorptionSettings, seed: int) -> Solution:
     emitted, movements = iterate(
         system, settings, lambda size: np.full((size, settings.walks), DUMMY, np.int32), advance
     )
-    return Solution(system.flow.operator.map(average, emitted), movements)
+    return Solution(system.flow.sharded.map(average, emitted), movements)

@@ -10,8 +10,8 @@ from amble.config.embedding import EmbeddingSettings
 from amble.config.graph import GraphSettings, WalkSettings
 from amble.embedding.anchors import Anchor
 from amble.errors import CheckError, InputError
-from amble.recommenders.similar import similar
 from amble.runs.stage_cache import Run
+from amble.similarity.similar import similar
 from amble.stages.embed import Embed
 from amble.stages.infer import Infer
 

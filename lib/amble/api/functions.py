@@ -14,13 +14,13 @@ from amble.api.model import Model
 from amble.api.recommender import Recommender
 from amble.api.settings import flattened, nested
 from amble.api.workspace import Place, Workspace, results, source
-from amble.embedding.published import Published
 from amble.embedding.training import pool
 from amble.engine.choice import result_session
 from amble.engine.conf import spark_conf
 from amble.errors import InputError
 from amble.inputs.objects import session_of
 from amble.output.layout import Date, Output
+from amble.output.published import Published
 from amble.runs.comparing import compare
 
 if TYPE_CHECKING:

@@ -10,10 +10,10 @@ from amble.api.settings import flattened, keys_of, nested
 from amble.api.workspace import Place, Workspace, results
 from amble.config import Settings
 from amble.config.section import Section, explained
-from amble.embedding.published import Published
 from amble.engine.choice import result_session
 from amble.errors import InputError
 from amble.output.layout import Date, Output
+from amble.output.published import Published
 from amble.runs.stage_cache import Run
 
 if TYPE_CHECKING:

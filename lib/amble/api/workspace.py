@@ -12,9 +12,9 @@ from typing import Any, Self
 
 from amble.config import load
 from amble.config.python_inputs import with_sources
-from amble.embedding.published import Published
 from amble.errors import InputError
 from amble.output.layout import Output, all_files
+from amble.output.published import Published
 from amble.runs.entry import opened
 from amble.runs.stage_cache import Run
 from amble.stages.read import Read

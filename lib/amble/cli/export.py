@@ -29,8 +29,8 @@ def export(
     overwrite: Overwrite = False,
 ) -> None:
     """Write the vectors as word2vec, gensim KeyedVectors or NumPy."""
-    from amble.embedding import published
-    from amble.embedding.export import WRITERS
+    from amble.output import published
+    from amble.output.export import WRITERS
     from amble.storage.files import new_file
 
     chosen = kind or SUFFIXES.get(file.suffix.lower())

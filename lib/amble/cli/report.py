@@ -22,7 +22,7 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a page with a map of the vectors, metrics, curves, samples and timings."""
-    from amble.embedding import published
+    from amble.output import published
     from amble.report import page
     from amble.storage.files import new_file
 

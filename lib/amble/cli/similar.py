@@ -15,8 +15,8 @@ def similar(
     date: PublishedDate = None,
 ) -> None:
     """List the vertices whose vectors are nearest to one."""
-    from amble.embedding import published
-    from amble.recommenders.similar import similar
+    from amble.output import published
+    from amble.similarity.similar import similar
 
     found = similar(published.Published.at(output, "embeddings", date), name, k)
     shown = found.select(["rank", "name", "similarity"])

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from amble.embedding.space import DATES_AWAY, Stored
-from amble.engine import Block, Parquet
+from amble.engine import Parquet, ShardedArray
 from amble.engine.parquet import to_lists, to_matrix
-from amble.graph import Operator, Reported, Shard
-from amble.graph.identity import Identity
+from amble.graph import Reported, Shard, ShardedGraph
+from amble.identity import Identity
 
 _VALUES_AT_ONCE = 1 << 22
 
@@ -27,7 +27,9 @@ class Absentees:
     outnumber the vertices of the largest date so far.
     """
 
-    def __init__(self, operator: Operator, stored: Stored, elapsed: int, most_dates: int) -> None:
+    def __init__(
+        self, sharded: ShardedGraph, stored: Stored, elapsed: int, most_dates: int
+    ) -> None:
         def part(shard: Shard, places: np.ndarray, table: pa.Table) -> Reported:
             before = table[DATES_AWAY].to_numpy()
             away = np.maximum(before + elapsed, 1)
@@ -40,10 +42,10 @@ class Absentees:
             report = shard.worker.put(absent), sizes, counts
             return Reported(stored.arrange(shard, places, table), report)
 
-        self.present = stored.route(operator, part)
+        self.present = stored.route(sharded, part)
         refs, sizes, counts = zip(*self.present.reports, strict=True)
-        self._operator, self._stored = operator, stored
-        self._absent: Block = operator.block([(ref, None) for ref in refs])
+        self._sharded, self._stored = sharded, stored
+        self._absent: ShardedArray = sharded.block([(ref, None) for ref in refs])
         totals = np.cumsum(sum(counts))
         self._longest = int((totals <= np.max(sum(sizes))).sum()) - 1
         self.count = int(totals[self._longest])
@@ -62,4 +64,4 @@ class Absentees:
                 columns[DATES_AWAY] = away[some]
                 yield pa.table({"id": naming.ids(keys), **columns, **naming.types(keys)})
 
-        return self._operator.write(batches, self._absent)
+        return self._sharded.write(batches, self._absent)

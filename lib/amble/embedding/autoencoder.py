@@ -20,7 +20,7 @@ import optax
 
 from amble.config.sdne import SdneSettings
 from amble.embedding.encoder import Layer, Parameters, Rows, codes_of, forward, stretched
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
 
 SAMPLED_COLUMNS = 512
 LEAST_BATCHES = 16
@@ -42,7 +42,7 @@ class Batch(NamedTuple):
 
 
 def train(
-    edges: Sparse, dimensions: int, settings: SdneSettings, seed: int, progress: Callable[..., None]
+    edges: Csr, dimensions: int, settings: SdneSettings, seed: int, progress: Callable[..., None]
 ) -> tuple[Parameters, np.ndarray, list[float]]:
     """The encoder, every vertex's vector, and the loss per vertex in each epoch."""
     random, size, batches = np.random.default_rng(seed), edges.height, batches_of(edges)
@@ -95,7 +95,7 @@ def loss(
     return rebuilding + settings.alpha * apart + settings.nu * decay, own
 
 
-def batches_of(edges: Sparse) -> list[Batch]:
+def batches_of(edges: Csr) -> list[Batch]:
     """Runs of vertices, which are in the order of their hashes and so as good as shuffled.
 
     A step updates every weight. With about as many entries in a batch as the graph has vertices,
@@ -124,7 +124,7 @@ def batches_of(edges: Sparse) -> list[Batch]:
     ]
 
 
-def initial(random: np.random.Generator, edges: Sparse, widths: list[int]) -> Network:
+def initial(random: np.random.Generator, edges: Csr, widths: list[int]) -> Network:
     """Random layers. The output starts at the graph's density, so that no epoch goes on that."""
 
     def layer(inputs: int, outputs: int, spread: float, bias: Any = None) -> Layer:

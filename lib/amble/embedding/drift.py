@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from amble.embedding.lengths import unit
-from amble.engine import Block, concatenate
-from amble.graph import Operator, Shard
+from amble.engine import ShardedArray, concatenate
+from amble.graph import Shard, ShardedGraph
 from amble.graph.views import undirected
 from amble.kernels.draws import uniform
 
@@ -36,16 +36,16 @@ class _Fits(NamedTuple):
         return float(np.clip(lost, 0, 1))
 
 
-def lost_fit(operator: Operator, vectors: Block, earlier: Block, shared: int) -> float:
+def lost_fit(
+    sharded: ShardedGraph, vectors: ShardedArray, earlier: ShardedArray, shared: int
+) -> float:
     """The share of the fit of `vectors` that `earlier`, a block of (found, vectors), lacks.
 
     Most methods put neighbours near each other. Some, as on a bipartite graph, only do that for
     two neighbours of one vertex, so the view in which today's vectors fit best is taken. With as
     many eigenvectors as vertices neither holds, and only the vectors' lengths can be compared.
     """
-    paths = concatenate(
-        operator.collect(lambda shard, old: _sample(shard, old[0], shared), earlier)
-    )
+    paths = concatenate(sharded.collect(lambda shard, old: _sample(shard, old[0], shared), earlier))
     wanted, places = np.unique(paths, return_inverse=True)
     middle, first, second = places.reshape(paths.shape).T
 
@@ -53,7 +53,7 @@ def lost_fit(operator: Operator, vectors: Block, earlier: Block, shared: int) ->
         own = wanted[(shard.start <= wanted) & (wanted < shard.stop)] - shard.start
         return np.nan_to_num(new[own], posinf=0, neginf=0), old[1][own]
 
-    new, old = concatenate(operator.collect(rows, vectors, earlier))
+    new, old = concatenate(sharded.collect(rows, vectors, earlier))
     views = (_pair_fits(new, old, middle, first), _pair_fits(new, old, first, second))
     best = max(views, key=lambda fits: abs(fits.new) - fits.chance)
     if abs(best.new) >= best.chance:

@@ -9,18 +9,18 @@ from amble.config import Settings
 from amble.embedding.eigen import TOLERANCE, Product, top_eigenvectors, width_for
 from amble.embedding.lengths import unit
 from amble.embedding.method import Fit
-from amble.graph import Operator, Reported, Shard, Size
+from amble.graph import Reported, Shard, ShardedGraph, Size
 from amble.graph.components import components_of
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
 
 MAJOR_SHARE = 0.1  # A component with this share of the largest one's vertices must keep a shape.
 _MAX_SCALE = 1e12  # Keeps a vertex with next to no weight within float32.
 
 
 def eigenmap(
-    operator: Operator,
+    sharded: ShardedGraph,
     settings: Settings,
-    weights: Callable[[Shard], tuple[Sparse, Product]],
+    weights: Callable[[Shard], tuple[Csr, Product]],
     generalised: bool,
 ) -> Fit:
     """The top eigenvectors of S^−½ W S^−½, without the trivial one of each component.
@@ -28,7 +28,7 @@ def eigenmap(
     `weights` gives edges with W's components, and the product with W. S has W's row sums.
     Generalised vectors are scaled by S^−½, so that yᵀSy = 1.
     """
-    block = operator.map(lambda shard: _solve(shard, settings, *weights(shard), generalised))
+    block = sharded.map(lambda shard: _solve(shard, settings, *weights(shard), generalised))
     (residuals,) = block.reports
     return Fit(block, history={"residual": residuals, "converged": residuals[-1] <= TOLERANCE})
 
@@ -38,7 +38,7 @@ def memory(size: Size, settings: Settings) -> int:
 
 
 def _solve(
-    shard: Shard, settings: Settings, edges: Sparse, multiply: Product, generalised: bool
+    shard: Shard, settings: Settings, edges: Csr, multiply: Product, generalised: bool
 ) -> Reported:
     dimensions, sums = settings.embedding.dimensions, multiply(np.ones((shard.size, 1)))[:, 0]
     scales = np.divide(1, np.sqrt(sums), np.zeros_like(sums), where=sums > 0)[:, None]

@@ -14,8 +14,8 @@ from amble.embedding.inference import CORRECTION, learn_correction
 from amble.embedding.method import Training, method
 from amble.embedding.rows import embedding_rows, model_rows
 from amble.embedding.space import Stored, align
-from amble.engine import Block, Parquet
-from amble.graph import Operator, Reported, Shard
+from amble.engine import Parquet, ShardedArray
+from amble.graph import Reported, Shard, ShardedGraph
 from amble.walks import Corpus
 
 # How the names of a date's stored files begin. Each is to be read with the rows that it adds to.
@@ -50,14 +50,14 @@ class Keep(NamedTuple):
 class Embedding:
     """The vectors as a block and a table, the files to keep by name, and the manifest's facts."""
 
-    vectors: Block
+    vectors: ShardedArray
     table: Parquet
     files: dict[str, str]
     facts: dict[str, Any]
 
 
 def embed(
-    operator: Operator,
+    sharded: ShardedGraph,
     settings: Settings,
     corpus: Corpus | None = None,
     earlier: Earlier | None = None,
@@ -65,59 +65,59 @@ def embed(
 ) -> Embedding:
     elapsed = earlier.elapsed if earlier and keep.model else None
 
-    def read(stored: Stored) -> tuple[Block, Absentees | None]:
+    def read(stored: Stored) -> tuple[ShardedArray, Absentees | None]:
         if elapsed is None:
-            return stored.attach(operator), None
-        absentees = Absentees(operator, stored, elapsed, settings.embedding.remember_dates)
+            return stored.attach(sharded), None
+        absentees = Absentees(sharded, stored, elapsed, settings.embedding.remember_dates)
         return absentees.present, absentees if absentees.count else None
 
     old_model, absent_model = read(earlier.model) if earlier and earlier.model else (None, None)
-    is_warm = earlier and earlier.warm and old_model and operator.sum(_is_warm, old_model) > 0
+    is_warm = earlier and earlier.warm and old_model and sharded.sum(_is_warm, old_model) > 0
     training = Training(settings, corpus, old_model if is_warm else None)
-    fit = method(settings.embedding.method).fit(operator, training)
+    fit = method(settings.embedding.method).fit(sharded, training)
     facts: dict[str, Any] = {"history": fit.history}
     rotation = None
     remembered: dict[str, str] = {}
     if earlier:
         old, absent = read(earlier.vectors)
-        alignment = align(operator, fit.vectors, old)
-        lost = lost_fit(operator, fit.vectors, old, alignment.shared)
+        alignment = align(sharded, fit.vectors, old)
+        lost = lost_fit(sharded, fit.vectors, old, alignment.shared)
         facts |= {"shared": alignment.shared, "distance": alignment.drift, "lost_fit": lost}
         facts["drift"] = max(alignment.drift, lost)
-        linked = operator.graph.size.vertices - operator.graph.counts["isolated"]
+        linked = sharded.graph.size.vertices - sharded.graph.counts["isolated"]
         if alignment.shared >= min(settings.embedding.dimensions, linked / 2):
             facts["space"], rotation = earlier.space, alignment.rotation
             facts["remembered"] = absent.count if absent else 0
             if absent:
                 remembered |= _named(ABSENT_VECTORS, absent.write())
             if absent_model and fit.model:
-                turn = None if is_warm else _turn(operator, absent_model.present, fit.model)
+                turn = None if is_warm else _turn(sharded, absent_model.present, fit.model)
                 remembered |= _named(f"{MODEL}absent-", absent_model.write(turn))
         del old, absent
-    vectors = operator.map(partial(_finish, rotation=rotation), fit.vectors, keep=True)
+    vectors = sharded.map(partial(_finish, rotation=rotation), fit.vectors, keep=True)
     digest, health = _summarise(*vectors.total)
     facts = {"space": digest} | facts | health
     space = facts["space"]
-    table = operator.write(
+    table = sharded.write(
         lambda shard, rows: embedding_rows(shard, rows, shard.isolated, "trained", space), vectors
     )
     files = fit.files(rotation) | remembered
     if keep.correction:
-        files[CORRECTION] = learn_correction(operator, vectors)
+        files[CORRECTION] = learn_correction(sharded, vectors)
     if keep.model and fit.model:
-        files |= _named(MODEL, operator.write(model_rows, fit.model))
-        facts["model_width"] = operator.collect(lambda _, rows: rows.shape[1], fit.model)[0]
-    return Embedding(Block(vectors.cuts, vectors.parts), table, files, facts)
+        files |= _named(MODEL, sharded.write(model_rows, fit.model))
+        facts["model_width"] = sharded.collect(lambda _, rows: rows.shape[1], fit.model)[0]
+    return Embedding(ShardedArray(vectors.cuts, vectors.parts), table, files, facts)
 
 
 def _named(prefix: str, table: Parquet) -> dict[str, str]:
     return {f"{prefix}{at:05}.parquet": name for at, name in enumerate(table.files)}
 
 
-def _turn(operator: Operator, old_model: Block, model: Block) -> np.ndarray:
+def _turn(sharded: ShardedGraph, old_model: ShardedArray, model: ShardedArray) -> np.ndarray:
     """The rotation from an earlier model to one that was trained afresh, with axes of its own."""
-    target = operator.map(lambda shard, rows: (~shard.isolated, rows), model)
-    return align(operator, operator.map(lambda _, old: old[1], old_model), target).rotation
+    target = sharded.map(lambda shard, rows: (~shard.isolated, rows), model)
+    return align(sharded, sharded.map(lambda _, old: old[1], old_model), target).rotation
 
 
 def _is_warm(_: Shard, parent: tuple) -> int:

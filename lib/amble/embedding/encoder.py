@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from amble.errors import InputError
-from amble.kernels.sparse import Sparse, offsets_of
+from amble.kernels.csr import Csr, offsets_of
 from amble.output.layout import Output
 
 FILE = "encoder.npz"
@@ -36,7 +36,7 @@ class Rows(NamedTuple):
     scales: Any
 
     @classmethod
-    def of(cls, edges: Sparse) -> Self:
+    def of(cls, edges: Csr) -> Self:
         """The heaviest edge of each row gets the value 1, the most that a sigmoid can rebuild."""
         owners = edges.owners
         values = edges.weights / edges.peaks[owners]
@@ -118,7 +118,7 @@ class Encoder:
         known = [self._known(neighbors) for neighbors in vertices]
         columns = np.array([column for row in known for column in row], np.int32)
         weights = np.array([weight for row in known for weight in row.values()], float)
-        return Rows.of(Sparse(offsets_of(list(map(len, known))), columns, weights))
+        return Rows.of(Csr(offsets_of(list(map(len, known))), columns, weights))
 
     def embed(self, vertices: Iterable[Neighbors]) -> np.ndarray:
         """Vectors for vertices, old or new; zeros for one with no known neighbour."""

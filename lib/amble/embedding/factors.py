@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from amble.engine import Block, Worker
-from amble.graph import Matrix, Operator, Reported, Shard
+from amble.engine import ShardedArray, Worker
+from amble.graph import Matrix, Reported, Shard, ShardedGraph
 from amble.graph.matrix import product
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
 
 OVERSAMPLING = 10
 _SPAN = 8192
@@ -20,17 +20,17 @@ _NOISE = 1e-6  # A singular value under this share of the largest is float32's r
 
 def truncated_svd(
     matrix: Matrix, transposed: Matrix, dimensions: int, seed: int, rounds: int
-) -> Block:
+) -> ShardedArray:
     """U√Σ, by randomised subspace iteration (Halko, Martinsson, Tropp 2011)."""
-    operator, width = matrix.operator, dimensions + OVERSAMPLING
-    block = operator.map(lambda shard: shard.uniform(seed, "svd", width) - 0.5)
+    sharded, width = matrix.sharded, dimensions + OVERSAMPLING
+    block = sharded.map(lambda shard: shard.uniform(seed, "svd", width) - 0.5)
     whitening, sides = None, [transposed, matrix] * rounds
     for done, side in enumerate(sides):
-        operator.worker.progress("Factorising", done, len(sides))
+        sharded.worker.progress("Factorising", done, len(sides))
         block = side.gather(partial(_multiply, whitening=whitening), block)
-        values, axes = _spectrum(operator, block)
+        values, axes = _spectrum(sharded, block)
         whitening = axes / values
-    return principal(operator, block, dimensions)
+    return principal(sharded, block, dimensions)
 
 
 def measured(shard: Shard, rows: np.ndarray) -> Reported:
@@ -43,17 +43,17 @@ def measured(shard: Shard, rows: np.ndarray) -> Reported:
     return Reported(rows, shard.worker.put(sum(shard.worker.spans(gram, len(rows), _SPAN))))
 
 
-def principal(operator: Operator, block: Block, dimensions: int, power: float = 0.5) -> Block:
+def principal(
+    sharded: ShardedGraph, block: ShardedArray, dimensions: int, power: float = 0.5
+) -> ShardedArray:
     """U·Σ^power of a `measured` block, with zeros in the columns beyond its rank."""
-    values, axes = _spectrum(operator, block)
+    values, axes = _spectrum(sharded, block)
     transform = (axes * values ** (power - 1))[:, :dimensions]
     transform = np.pad(transform, ((0, 0), (0, dimensions - transform.shape[1])))
-    return operator.map(lambda shard, rows: _times(shard.worker, rows, transform), block)
+    return sharded.map(lambda shard, rows: _times(shard.worker, rows, transform), block)
 
 
-def _multiply(
-    shard: Shard, edges: Sparse, rows: np.ndarray, whitening: np.ndarray | None
-) -> Reported:
+def _multiply(shard: Shard, edges: Csr, rows: np.ndarray, whitening: np.ndarray | None) -> Reported:
     """M·(Y·T) as (M·Y)·T, so that making Y orthonormal takes no step of its own."""
     result = product(shard.worker, edges, rows)
     return measured(shard, result if whitening is None else _times(shard.worker, result, whitening))
@@ -66,9 +66,9 @@ def _times(worker: Worker, rows: np.ndarray, transform: np.ndarray) -> np.ndarra
     return out
 
 
-def _spectrum(operator: Operator, block: Block) -> tuple[np.ndarray, np.ndarray]:
+def _spectrum(sharded: ShardedGraph, block: ShardedArray) -> tuple[np.ndarray, np.ndarray]:
     """The singular values, largest first, and the right vectors, with repeatable signs."""
-    squares, axes = np.linalg.eigh(operator.fetched_sum(block.reports))
+    squares, axes = np.linalg.eigh(sharded.fetched_sum(block.reports))
     values = np.sqrt(squares[::-1].clip(0))
     kept = values > _NOISE * values.max(initial=0)
     return values[kept], signed(axes[:, ::-1][:, kept])

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 from numpy.polynomial import Chebyshev
 
-from amble.engine import Block
-from amble.graph import Matrix, Operator, Shard
+from amble.engine import ShardedArray
+from amble.graph import Matrix, Shard, ShardedGraph
 from amble.graph.matrix import product
 from amble.graph.views import undirected
-from amble.kernels.sparse import Sparse, offsets_of
+from amble.kernels.csr import Csr, offsets_of
 
 CENTRE, SHARPNESS = 0.2, 0.5  # ProNE's μ and θ.
 DEGREE = 7  # Within 0.001 of ProNE's ten terms, which take 19 products.
@@ -20,14 +20,14 @@ def band_pass(value: np.ndarray) -> np.ndarray:
     return value * np.expm1(SHARPNESS * (1 - (1 - value - CENTRE) ** 2 / 2))
 
 
-def filtered(operator: Operator, block: Block) -> Block:
+def filtered(sharded: ShardedGraph, block: ShardedArray) -> ShardedArray:
     """band_pass(P) @ block, where P = D⁻¹(A + I), as a Chebyshev series in Clenshaw's form."""
-    transitions = Matrix(operator, operator.map(_transitions))
+    transitions = Matrix(sharded, sharded.map(_transitions))
     *terms, last = map(float, Chebyshev.interpolate(band_pass, DEGREE).coef)
-    current = operator.map(lambda _, rows: rows * last, block)
-    previous: list[Block] = []
+    current = sharded.map(lambda _, rows: rows * last, block)
+    previous: list[ShardedArray] = []
     for order in reversed(range(DEGREE)):
-        operator.worker.progress("Filtering", DEGREE - order, DEGREE)
+        sharded.worker.progress("Filtering", DEGREE - order, DEGREE)
         step = partial(_clenshaw, term=terms[order], factor=2 if order else 1)
         current, previous = transitions.gather(step, current, block, *previous), [current]
     return current
@@ -35,7 +35,7 @@ def filtered(operator: Operator, block: Block) -> Block:
 
 def _clenshaw(
     shard: Shard,
-    edges: Sparse,
+    edges: Csr,
     current: np.ndarray,
     rows: np.ndarray,
     *previous: np.ndarray,
@@ -46,10 +46,10 @@ def _clenshaw(
     return product(shard.worker, edges.reweighed(edges.weights * factor), current, *terms)
 
 
-def _transitions(shard: Shard) -> Sparse:
+def _transitions(shard: Shard) -> Csr:
     """The added loop weighs as much as a mean edge of its vertex, so the unit of weight is moot."""
     edges = undirected(shard)
     means = np.where(edges.lengths > 0, edges.sums / np.maximum(edges.lengths, 1), 1)
     own = np.arange(shard.start, shard.stop, dtype=np.int32)
-    edges = edges.plus(Sparse(offsets_of(np.ones(shard.size, int)), own, means))
+    edges = edges.plus(Csr(offsets_of(np.ones(shard.size, int)), own, means))
     return edges.reweighed(edges.normalised().weights.astype(np.float32))

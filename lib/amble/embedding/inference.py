@@ -14,41 +14,41 @@ from amble.embedding.lengths import stretched
 from amble.embedding.placing import neighbour_means, place
 from amble.embedding.rows import embedding_rows
 from amble.embedding.space import Stored
-from amble.engine import Block, Parquet
+from amble.engine import Parquet, ShardedArray
 from amble.engine.parquet import to_lists, to_matrix
 from amble.errors import InputError
-from amble.graph import Matrix, Operator, Reported, Shard
+from amble.graph import Matrix, Reported, Shard, ShardedGraph
 from amble.graph.views import undirected
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
 
 CORRECTION = "inference.parquet"
 _SAMPLE = 200  # Vertices per dimension, which is plenty for a linear map.
 _PRIOR = 0.1  # The pull toward the plain mean, as so many vertices along every direction.
 
 
-def learn_correction(operator: Operator, vectors: Block) -> str:
+def learn_correction(sharded: ShardedGraph, vectors: ShardedArray) -> str:
     """Fit the map by ridge regression, and return the name of its file."""
 
-    def sample(shard: Shard, own: np.ndarray) -> Sparse:
+    def sample(shard: Shard, own: np.ndarray) -> Csr:
         share, edges = _SAMPLE * own.shape[1] / shard.graph.size.vertices, undirected(shard)
         return edges.where((shard.uniform(0, "inference", 1)[:, 0] < share)[edges.owners])
 
-    def moments(shard: Shard, edges: Sparse, around: np.ndarray, own: np.ndarray) -> Reported:
+    def moments(shard: Shard, edges: Csr, around: np.ndarray, own: np.ndarray) -> Reported:
         rows = np.flatnonzero(edges.lengths)
         means = neighbour_means(shard.worker, edges.take(rows), around).astype(float)
         return Reported(np.array([means.T @ means, means.T @ own[rows]]), len(rows))
 
-    found = Matrix(operator, operator.map(sample, vectors)).gather(moments, vectors, vectors)
-    squares, products = np.nan_to_num(operator.fetched_sum(found.parts))
+    found = Matrix(sharded, sharded.map(sample, vectors)).gather(moments, vectors, vectors)
+    squares, products = np.nan_to_num(sharded.fetched_sum(found.parts))
     prior = np.eye(len(squares)) * (_PRIOR * np.trace(squares) / max(found.total, 1) or 1)
     correction = np.linalg.solve(squares + prior, products + prior).astype(np.float32)
-    return Parquet.write(operator.worker, [pa.table({"row": to_lists(correction)})]).files[0]
+    return Parquet.write(sharded.worker, [pa.table({"row": to_lists(correction)})]).files[0]
 
 
-def infer(operator: Operator, published: Stored, correction_file: str, space: str) -> Parquet:
+def infer(sharded: ShardedGraph, published: Stored, correction_file: str, space: str) -> Parquet:
     """The `embeddings` rows of the vertices that have no vector in `published`."""
-    old = published.attach(operator)
-    if not operator.sum(lambda _, old: int(old[0].sum()), old):
+    old = published.attach(sharded)
+    if not sharded.sum(lambda _, old: int(old[0].sum()), old):
         raise InputError("none of these edges touches a vertex that has a published vector")
     rows = pq.read_table(published.folder.open(correction_file))["row"]
     correction = to_matrix(rows, published.width)
@@ -60,4 +60,4 @@ def infer(operator: Operator, published: Stored, correction_file: str, space: st
             yield batch.filter(~old[0][first : first + len(batch)])
             first += len(batch)
 
-    return operator.write(new_rows, old, place(operator, old))
+    return sharded.write(new_rows, old, place(sharded, old))

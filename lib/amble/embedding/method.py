@@ -11,8 +11,8 @@ from typing import Any, Protocol, cast
 
 from amble.config import Settings
 from amble.config.embedding import WALKING_METHODS
-from amble.engine import Block
-from amble.graph import Operator, Size
+from amble.engine import ShardedArray
+from amble.graph import ShardedGraph, Size
 from amble.walks import Corpus
 
 
@@ -25,7 +25,7 @@ class Training:
 
     settings: Settings
     corpus: Corpus | None = None
-    parent: Block | None = None
+    parent: ShardedArray | None = None
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,14 @@ class Fit:
     how the vectors were turned, and returns each file's place in the work area, by name.
     """
 
-    vectors: Block
-    model: Block | None = None
+    vectors: ShardedArray
+    model: ShardedArray | None = None
     history: dict[str, Any] = field(default_factory=dict)
     files: Callable[[Any], dict[str, str]] = lambda rotation: {}
 
 
 class Method(Protocol):
-    def fit(self, operator: Operator, training: Training) -> Fit:
+    def fit(self, sharded: ShardedGraph, training: Training) -> Fit:
         """Embed every vertex. The caller zeroes isolated ones and aligns the rest to the parent."""
 
     def memory(self, size: Size, settings: Settings) -> int:

@@ -3,18 +3,18 @@
 import numpy as np
 
 from amble.embedding.lengths import stretched
-from amble.engine import Block, Worker
-from amble.graph import Matrix, Operator, Reported, Shard
+from amble.engine import ShardedArray, Worker
+from amble.graph import Matrix, Reported, Shard, ShardedGraph
 from amble.graph.matrix import product
 from amble.graph.views import undirected
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
 
 MAX_HOPS = 8
 
 
-def place(operator: Operator, vectors: Block) -> Block:
+def place(sharded: ShardedGraph, vectors: ShardedArray) -> ShardedArray:
     """Extend a block of (known, rows) hop by hop. Rows that are not known hold zeros."""
-    matrix = Matrix(operator, operator.map(_edges_of_unknown, vectors))
+    matrix = Matrix(sharded, sharded.map(_edges_of_unknown, vectors))
     for _ in range(MAX_HOPS):
         vectors = matrix.gather(_hop, vectors, vectors)
         if not any(vectors.reports):
@@ -22,12 +22,12 @@ def place(operator: Operator, vectors: Block) -> Block:
     return vectors
 
 
-def _edges_of_unknown(shard: Shard, own: tuple) -> Sparse:
+def _edges_of_unknown(shard: Shard, own: tuple) -> Csr:
     edges = undirected(shard)
     return edges.where(~own[0][edges.owners])
 
 
-def _hop(shard: Shard, edges: Sparse, around: tuple, own: tuple) -> Reported:
+def _hop(shard: Shard, edges: Csr, around: tuple, own: tuple) -> Reported:
     known, rows = own
     edges = edges.where(around[0][edges.columns] & ~known[edges.owners])
     new = np.flatnonzero(edges.lengths)
@@ -38,7 +38,7 @@ def _hop(shard: Shard, edges: Sparse, around: tuple, own: tuple) -> Reported:
     return Reported((known, rows), len(new))
 
 
-def neighbour_means(worker: Worker, edges: Sparse, rows: np.ndarray) -> np.ndarray:
+def neighbour_means(worker: Worker, edges: Csr, rows: np.ndarray) -> np.ndarray:
     """The weighted mean of the neighbours' rows, stretched to their mean length."""
     edges = edges.normalised()
     lengths = product(worker, edges, np.linalg.norm(rows, axis=1))

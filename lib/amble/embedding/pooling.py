@@ -11,10 +11,11 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from amble import identity
 from amble.engine import Parquet, concatenate
-from amble.engine.blocks import split
 from amble.engine.parquet import to_lists, to_matrix
-from amble.graph import Matrix, Operator, Shard, identity
+from amble.engine.sharded_array import split
+from amble.graph import Matrix, Shard, ShardedGraph
 from amble.graph.views import undirected
 
 GRAPH_COLUMN = "graph_id"
@@ -22,15 +23,15 @@ HOPS = 3
 MAX_FREQUENCY = 8
 
 
-def graph_embeddings(operator: Operator, dimensions: int) -> Parquet:
+def graph_embeddings(sharded: ShardedGraph, dimensions: int) -> Parquet:
     """The `graph_embeddings` table: the log of each graph's size, then its vertices' mean."""
     widths = [len(part) for part in np.array_split(range(dimensions - 1), HOPS)]
-    transitions = Matrix(operator, operator.map(lambda shard: undirected(shard).normalised()))
-    hops = [operator.map(partial(_waves, width=widths[0]))]
+    transitions = Matrix(sharded, sharded.map(lambda shard: undirected(shard).normalised()))
+    hops = [sharded.map(partial(_waves, width=widths[0]))]
     while len(hops) < HOPS:
         hops.append(transitions @ hops[-1])
-    mail = operator.send(partial(_partial_sums, widths=widths), *hops)
-    return operator.write(partial(_rows, dimensions=dimensions), operator.receive(mail, _joined))
+    mail = sharded.send(partial(_partial_sums, widths=widths), *hops)
+    return sharded.write(partial(_rows, dimensions=dimensions), sharded.receive(mail, _joined))
 
 
 def _waves(shard: Shard, width: int) -> np.ndarray:

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from amble.embedding.lengths import unit
-from amble.engine import Block
+from amble.engine import ShardedArray
 from amble.engine.parquet import to_matrix
 from amble.errors import InputError
-from amble.graph import Operator, Shard
+from amble.graph import Shard, ShardedGraph
 from amble.graph.attach import attach
 from amble.storage import Folder
 
@@ -28,16 +28,16 @@ class Stored:
     column: str
     width: int
 
-    def attach(self, operator: Operator) -> Block:
+    def attach(self, sharded: ShardedGraph) -> ShardedArray:
         """A block of (found, vectors). A zero vector counts as missing."""
-        return self.route(operator, self.arrange, known_only=True)
+        return self.route(sharded, self.arrange, known_only=True)
 
     def route(
-        self, operator: Operator, step: Callable[..., Any], known_only: bool = False
-    ) -> Block:
+        self, sharded: ShardedGraph, step: Callable[..., Any], known_only: bool = False
+    ) -> ShardedArray:
         """A block from `step(shard, places, table)`, as `graph.attach` calls it."""
         return attach(
-            operator, self.folder, self.files, step, known_only=known_only, select=self._select
+            sharded, self.folder, self.files, step, known_only=known_only, select=self._select
         )
 
     def arrange(self, shard: Shard, places: np.ndarray, table: pa.Table) -> tuple:
@@ -54,13 +54,13 @@ class Stored:
         return pa.table({self.column: rows, DATES_AWAY: away})
 
 
-def attached_vectors(operator: Operator, stored: Stored) -> Block:
+def attached_vectors(sharded: ShardedGraph, stored: Stored) -> ShardedArray:
     """The stored vectors as a block that outlives its task, with zeros for a vertex without one."""
-    attached = stored.attach(operator)
-    if not operator.sum(lambda _, rows: rows[0].sum(), attached):
+    attached = stored.attach(sharded)
+    if not sharded.sum(lambda _, rows: rows[0].sum(), attached):
         raise InputError("no id of the vectors is in the graph")
-    kept = operator.map(lambda _, rows: rows[1], attached, keep=True)
-    return Block(kept.cuts, kept.parts)
+    kept = sharded.map(lambda _, rows: rows[1], attached, keep=True)
+    return ShardedArray(kept.cuts, kept.parts)
 
 
 class Alignment(NamedTuple):
@@ -71,7 +71,7 @@ class Alignment(NamedTuple):
     drift: float
 
 
-def align(operator: Operator, vectors: Block, earlier: Block) -> Alignment:
+def align(sharded: ShardedGraph, vectors: ShardedArray, earlier: ShardedArray) -> Alignment:
     """Orthogonal Procrustes (Schönemann 1966), with an equal vote for each shared vertex.
 
     A rotation can fit a few vertices whatever their vectors are. So if most vertices are new, the
@@ -87,10 +87,10 @@ def align(operator: Operator, vectors: Block, earlier: Block) -> Alignment:
                 total += unit(new[some].astype(float)).T @ unit(old[1][some].astype(float))
         return np.nan_to_num(totals), np.array(list(map(len, halves)))
 
-    totals, counts = operator.sum(correlate, vectors, earlier)
+    totals, counts = sharded.sum(correlate, vectors, earlier)
     rotation, shared = _nearest_rotation(totals.sum(axis=0)), int(counts.sum())
     cosine = (rotation * totals.sum(axis=0)).sum() / max(shared, 1)
-    if 2 * shared < operator.graph.size.vertices - operator.graph.counts["isolated"]:
+    if 2 * shared < sharded.graph.size.vertices - sharded.graph.counts["isolated"]:
         cosine = (_nearest_rotation(totals[0]) * totals[1]).sum() / max(counts[1], 1)
     return Alignment(rotation.astype(np.float32), shared, max(0.0, float(1 - cosine)))
 

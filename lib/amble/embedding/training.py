@@ -10,7 +10,7 @@ from amble.embedding.method import method
 from amble.embedding.pooling import GRAPH_COLUMN, graph_embeddings
 from amble.embedding.skipgram.native import bucket_count
 from amble.embedding.skipgram.warm import SKETCH
-from amble.engine import Block, Executor, Parquet
+from amble.engine import Executor, Parquet, ShardedArray
 from amble.engine.plan import MemoryEstimate, announce, choose, received_rows
 from amble.errors import InputError
 from amble.graph import Graph, Size, on_shards
@@ -19,7 +19,7 @@ from amble.walks import Corpus
 log = logging.getLogger(__name__)
 
 
-def train_afresh(executor: Executor, graph: Graph, settings: Settings) -> Block:
+def train_afresh(executor: Executor, graph: Graph, settings: Settings) -> ShardedArray:
     """Vectors that owe nothing to an earlier date, as for a graph with hidden edges."""
     memory, resources, corpus = embedding_memory(graph.size, settings), executor.resources, None
     shards = announce(memory, settings, resources).shards
@@ -30,8 +30,8 @@ def train_afresh(executor: Executor, graph: Graph, settings: Settings) -> Block:
 
 
 def walks_memory(size: Size, settings: Settings) -> MemoryEstimate:
-    whole, sharded = walks.memory(size, settings, False), walks.memory(size, settings, True)
-    return MemoryEstimate("walks", whole, sharded)
+    whole, on_many = walks.memory(size, settings, False), walks.memory(size, settings, True)
+    return MemoryEstimate("walks", whole, on_many)
 
 
 def make_walks(executor: Executor, graph: Graph, settings: Settings, shards: int) -> Corpus:

@@ -15,7 +15,6 @@ import pyarrow.parquet as pq
 
 from amble.config.inputs import Source
 from amble.embedding.embedder import Earlier
-from amble.embedding.published import Published
 from amble.embedding.space import Stored
 from amble.engine import Executor, Parquet, Worker
 from amble.engine.parquet import batches
@@ -23,6 +22,7 @@ from amble.errors import InputError
 from amble.inputs.objects import is_spark_frame
 from amble.inputs.paths import list_files
 from amble.output.layout import table_files
+from amble.output.published import Published
 from amble.storage import Folder
 
 _COLUMNS = ("id", "type", "graph_id", "embedding", "space")

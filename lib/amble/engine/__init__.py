@@ -3,10 +3,20 @@
 Tasks pass their arrays through the work area. Importing this package does not import pyspark.
 """
 
-from amble.engine.blocks import Block, concatenate, deal, take
 from amble.engine.choice import Engine
 from amble.engine.executor import Executor
 from amble.engine.parquet import Parquet
+from amble.engine.sharded_array import ShardedArray, concatenate, deal, take
 from amble.engine.worker import Ref, Worker
 
-__all__ = ["Block", "Engine", "Executor", "Parquet", "Ref", "Worker", "concatenate", "deal", "take"]
+__all__ = [
+    "Engine",
+    "Executor",
+    "Parquet",
+    "Ref",
+    "ShardedArray",
+    "Worker",
+    "concatenate",
+    "deal",
+    "take",
+]

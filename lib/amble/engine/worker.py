@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from amble.engine.progress import Progress
-from amble.kernels.lanes import aligned
+from amble.kernels.simd import aligned
 from amble.storage import Folder
 from amble.storage.values import read_value, write_values
 

@@ -13,10 +13,11 @@ import pyarrow.compute as pc
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
+from amble import identity
 from amble.config import Settings
-from amble.engine import Block, Worker, concatenate
+from amble.engine import ShardedArray, Worker, concatenate
 from amble.errors import InputError
-from amble.graph import Operator, Reported, Shard, identity
+from amble.graph import Reported, Shard, ShardedGraph
 from amble.graph.attach import attach
 from amble.storage import Folder
 
@@ -25,8 +26,8 @@ LEAST_EXAMPLES = 4
 
 
 def labelled_vertices(
-    operator: Operator, folder: Folder, files: Sequence[str], settings: Settings
-) -> Block:
+    sharded: ShardedGraph, folder: Folder, files: Sequence[str], settings: Settings
+) -> ShardedArray:
     """A sample of the labelled vertices, as tables of `row` and `label`."""
 
     def arrange(shard: Shard, places: np.ndarray, table: pa.Table) -> Reported:
@@ -36,13 +37,13 @@ def labelled_vertices(
         rows = pa.table({"row": places[known] + shard.start, "label": labels, "draw": draws})
         return Reported(rows, len(np.unique(places[known])))
 
-    labels = attach(operator, folder, files, arrange)
+    labels = attach(sharded, folder, files, arrange)
     share = settings.evaluate.sample / max(1, sum(labels.reports))
-    return operator.map(lambda _, rows: rows.filter(pc.field("draw") < share), labels, keep=True)
+    return sharded.map(lambda _, rows: rows.filter(pc.field("draw") < share), labels, keep=True)
 
 
 def class_scores(
-    worker: Worker, labels: Block, vectors: Block, settings: Settings
+    worker: Worker, labels: ShardedArray, vectors: ShardedArray, settings: Settings
 ) -> dict[str, float]:
     """Micro-F1 and Macro-F1, as means over the splits."""
     rows, truth = _truth(worker, labels)
@@ -55,13 +56,13 @@ def class_scores(
     return _f1(truth, predict, settings)
 
 
-def baseline_scores(worker: Worker, labels: Block, settings: Settings) -> dict[str, float]:
+def baseline_scores(worker: Worker, labels: ShardedArray, settings: Settings) -> dict[str, float]:
     """The same for giving every vertex the most frequent labels."""
     _, truth = _truth(worker, labels)
     return _f1(truth, lambda train, test: np.tile(truth[train].sum(0), (len(test), 1)), settings)
 
 
-def _truth(worker: Worker, labels: Block) -> tuple[np.ndarray, np.ndarray]:
+def _truth(worker: Worker, labels: ShardedArray) -> tuple[np.ndarray, np.ndarray]:
     """The rows that have any of the most frequent labels, and which they have."""
     table = concatenate(worker.get_all(labels.parts)).sort_by("label")
     if (count := len(table["row"].unique())) < LEAST_EXAMPLES:

@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 
 from amble.config import Settings
 from amble.embedding.training import embedding_memory, pool, train_afresh
-from amble.engine import Block, Executor, Worker
+from amble.engine import Executor, ShardedArray, Worker
 from amble.engine.plan import MemoryEstimate, choose
 from amble.errors import InputError
 from amble.evaluation import classification, links, reconstruction
@@ -27,7 +27,7 @@ class Evaluation:
     settings: Settings
     shards: int
     methods: Sequence[str]
-    vectors: dict[str, Block] = field(default_factory=dict)
+    vectors: dict[str, ShardedArray] = field(default_factory=dict)
     scores: dict[str, dict[str, float]] = field(default_factory=dict)
     degrees: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)
 
@@ -86,13 +86,13 @@ class Evaluation:
             self._note("reconstruction", method, found.scores)
             self.degrees[method] = found.histograms()
 
-    def _all_vectors(self) -> dict[str, Block]:
+    def _all_vectors(self) -> dict[str, ShardedArray]:
         for method in self.methods:
             if method not in self.vectors:
                 self.vectors[method] = self._train(self.graph, method)
         return self.vectors
 
-    def _train(self, graph: Graph, method: str) -> Block:
+    def _train(self, graph: Graph, method: str) -> ShardedArray:
         """Always from nothing: an earlier date's model has seen the hidden edges."""
         return train_afresh(self.executor, graph, _with_method(self.settings, method))
 

@@ -13,12 +13,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from amble.config import Settings
-from amble.engine import Block, Worker, concatenate
+from amble.engine import ShardedArray, Worker, concatenate
 from amble.errors import InputError
-from amble.graph import Graph, Matrix, Operator, Shard
+from amble.graph import Graph, Matrix, Shard, ShardedGraph
 from amble.graph.hiding import hide_edges, pair_draws
 from amble.graph.views import simple
-from amble.kernels.sparse import cells_of
+from amble.kernels.csr import cells_of
 
 LEAST_PAIRS = 4
 _HIDING, _SAMPLING = 1, 2
@@ -29,24 +29,22 @@ class Split:
     """The graph to train on, its degrees, and a sample of (pairs, whether each is an edge)."""
 
     graph: Graph
-    degrees: Block
-    pairs: Block
+    degrees: ShardedArray
+    pairs: ShardedArray
 
 
-def split(operator: Operator, settings: Settings) -> Split:
+def split(sharded: ShardedGraph, settings: Settings) -> Split:
     """Hide `evaluate.hidden_share` of the edges. Every vertex stays, with its number."""
-    hashes = operator.map(lambda shard: shard.hashes)
-    visible = hide_edges(operator, settings.evaluate.hidden_share, settings.seed, _HIDING)
-    degrees = operator.map(
+    hashes = sharded.map(lambda shard: shard.hashes)
+    visible = hide_edges(sharded, settings.evaluate.hidden_share, settings.seed, _HIDING)
+    degrees = sharded.map(
         lambda _, *sides: sum(s.lengths for s in sides), *visible.sides, keep=True
     )
-    ends = Matrix(operator, operator.map(simple)).at_columns(hashes)
-    return Split(
-        visible, degrees, operator.map(partial(_pairs, settings=settings), ends, keep=True)
-    )
+    ends = Matrix(sharded, sharded.map(simple)).at_columns(hashes)
+    return Split(visible, degrees, sharded.map(partial(_pairs, settings=settings), ends, keep=True))
 
 
-def link_scores(worker: Worker, split: Split, vectors: Block, seed: int) -> dict[str, float]:
+def link_scores(worker: Worker, split: Split, vectors: ShardedArray, seed: int) -> dict[str, float]:
     """The AUC of logistic regression on the product of a pair's vectors (Grover, Leskovec 2016).
 
     It learns from half of the pairs and is scored on the other half.

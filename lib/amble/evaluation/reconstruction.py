@@ -11,11 +11,11 @@ import numpy as np
 from scipy import stats
 
 from amble.config import Settings
-from amble.engine import Block, Ref, Worker, concatenate
+from amble.engine import Ref, ShardedArray, Worker, concatenate
 from amble.evaluation.power_law import power_law
-from amble.graph import Operator, Shard
+from amble.graph import Shard, ShardedGraph
 from amble.graph.views import simple
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
 
 # Feng et al. (2018) join two vertices when 1 / (1 + exp(distance)) ≥ ε, for ε in steps of 0.01.
 EPSILONS = np.arange(1, 50) / 100
@@ -42,22 +42,24 @@ class _Queries(NamedTuple):
 
     vertices: np.ndarray
     vectors: np.ndarray
-    edges: Sparse
+    edges: Csr
 
 
-def reconstruction(operator: Operator, vectors: Block, settings: Settings) -> Reconstruction:
+def reconstruction(
+    sharded: ShardedGraph, vectors: ShardedArray, settings: Settings
+) -> Reconstruction:
     """MAP, and the degree correlations and edge precision at the ε with the best Pearson."""
-    sample = operator.map(partial(_sample, settings=settings))
-    (queries,) = operator.worker.map(partial(_measure, vectors=vectors), [sample])
-    counts = operator.map(partial(_count, ref=queries), vectors)
-    (result,) = operator.worker.map(partial(_score, ref=queries), [counts])
-    operator.worker.drop([queries])
+    sample = sharded.map(partial(_sample, settings=settings))
+    (queries,) = sharded.worker.map(partial(_measure, vectors=vectors), [sample])
+    counts = sharded.map(partial(_count, ref=queries), vectors)
+    (result,) = sharded.worker.map(partial(_score, ref=queries), [counts])
+    sharded.worker.drop([queries])
     return result
 
 
-def random_vectors(operator: Operator, settings: Settings) -> Block:
+def random_vectors(sharded: ShardedGraph, settings: Settings) -> ShardedArray:
     """The baseline: points that know nothing of the graph."""
-    return operator.map(lambda shard: shard.uniform(settings.seed, "baseline", 8), keep=True)
+    return sharded.map(lambda shard: shard.uniform(settings.seed, "baseline", 8), keep=True)
 
 
 def _histogram(degrees: np.ndarray) -> dict[str, int]:
@@ -66,7 +68,7 @@ def _histogram(degrees: np.ndarray) -> dict[str, int]:
     return dict(zip(map(str, values), counts.tolist(), strict=True))
 
 
-def _sample(shard: Shard, settings: Settings) -> tuple[np.ndarray, Sparse]:
+def _sample(shard: Shard, settings: Settings) -> tuple[np.ndarray, Csr]:
     size, edges = shard.graph.size.vertices, simple(shard)
     wanted = min(settings.evaluate.sample, max(LEAST_QUERIES, MAX_DISTANCES // size))
     share = wanted / (size - shard.graph.counts["isolated"])
@@ -75,7 +77,7 @@ def _sample(shard: Shard, settings: Settings) -> tuple[np.ndarray, Sparse]:
     return rows + shard.start, edges.take(rows)
 
 
-def _measure(worker: Worker, sample: Block, vectors: Block) -> Ref:
+def _measure(worker: Worker, sample: ShardedArray, vectors: ShardedArray) -> Ref:
     vertices, edges = concatenate(worker.get_all(sample.parts))
     needed, places = np.unique(np.concatenate([vertices, edges.columns]), return_inverse=True)
     table = vectors.take(worker, needed)
@@ -113,7 +115,7 @@ def _count(shard: Shard, rows: np.ndarray, ref: Ref) -> tuple[np.ndarray, np.nda
     return nearer, within
 
 
-def _score(worker: Worker, counts: Block, ref: Ref) -> Reconstruction:
+def _score(worker: Worker, counts: ShardedArray, ref: Ref) -> Reconstruction:
     edges = _Queries(*worker.get(ref)).edges
     degrees = edges.lengths
     if not edges.height:
@@ -130,7 +132,7 @@ def _score(worker: Worker, counts: Block, ref: Ref) -> Reconstruction:
     )
 
 
-def _mean_precision(edges: Sparse, nearer: np.ndarray) -> float:
+def _mean_precision(edges: Csr, nearer: np.ndarray) -> float:
     """A neighbour ranks after the non-neighbours that it ties with."""
     found = edges.places + 1
     precisions = found / (found + nearer[np.lexsort((nearer, edges.owners))])

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from amble import identity
 from amble.config import Settings
 from amble.embedding.pooling import GRAPH_COLUMN
-from amble.engine import Block, Parquet, Worker
+from amble.engine import Parquet, ShardedArray, Worker
 from amble.engine.parquet import batches, to_matrix
-from amble.graph import identity
 from amble.kernels.draws import uniform
 from amble.storage import Folder
 
 
 def labelled_graphs(
     worker: Worker, pooled: Parquet, folder: Folder, files: Sequence[str], settings: Settings
-) -> tuple[Block, Block]:
+) -> tuple[ShardedArray, ShardedArray]:
     """A sample's table of `row` and `label`, and its vectors. It runs in one task."""
     labelled = sum(len(batch) for name in files for batch in batches(folder, name, ["graph"]))
     share = settings.evaluate.sample / min(labelled, pooled.rows)
@@ -33,4 +33,4 @@ def labelled_graphs(
     table = pa.table({"row": rows, "label": identity.text(labels["label"])}).drop_null()
     vectors = to_matrix(graphs["embedding"], settings.embedding.dimensions)
     cuts = (0, len(graphs))
-    return Block(cuts, (worker.put(table),)), Block(cuts, (worker.put(vectors),))
+    return ShardedArray(cuts, (worker.put(table),)), ShardedArray(cuts, (worker.put(vectors),))

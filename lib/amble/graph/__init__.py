@@ -2,6 +2,6 @@
 
 from amble.graph.graph import Graph, Size
 from amble.graph.matrix import Matrix
-from amble.graph.operator import Operator, Reported, Shard, on_shards
+from amble.graph.sharded_graph import Reported, Shard, ShardedGraph, on_shards
 
-__all__ = ["Graph", "Matrix", "Operator", "Reported", "Shard", "Size", "on_shards"]
+__all__ = ["Graph", "Matrix", "Reported", "Shard", "ShardedGraph", "Size", "on_shards"]

@@ -7,16 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from amble.engine import Block, Ref, Worker, concatenate
-from amble.engine.blocks import split
+from amble import identity
+from amble.engine import Ref, ShardedArray, Worker, concatenate
 from amble.engine.parquet import batches
-from amble.graph import identity
-from amble.graph.operator import Operator, Shard
+from amble.engine.sharded_array import split
+from amble.graph.sharded_graph import Shard, ShardedGraph
 from amble.storage import Folder
 
 
 def attach(
-    operator: Operator,
+    sharded: ShardedGraph,
     folder: Folder,
     files: Sequence[str],
     arrange: Callable[[Shard, np.ndarray, pa.Table], Any],
@@ -24,7 +24,7 @@ def attach(
     known_only: bool = False,
     keep: bool = False,
     select: Callable[[pa.Table], pa.Table] = lambda batch: batch,
-) -> Block:
+) -> ShardedArray:
     """A block from `arrange(shard, places, table)`, given each shard's rows of the Parquet files.
 
     `places` has the shard's row for the vertex that `column` names, or -1 for an unknown one.
@@ -32,8 +32,8 @@ def attach(
     vertices as it reads, so that a small graph can look into a large table. `select` gives the
     columns to send of each batch, which lets files with different columns be read together.
     """
-    known = operator.graph.vertices if known_only and operator.shards == 1 else None
-    naming, first_hashes = operator.graph.identity, operator.first_hashes
+    known = sharded.graph.vertices if known_only and sharded.shards == 1 else None
+    naming, first_hashes = sharded.graph.identity, sharded.first_hashes
 
     def route(worker: Worker, name: str) -> Iterable[list[Ref]]:
         for batch in batches(folder, name):
@@ -49,5 +49,5 @@ def attach(
         places = pc.index_in(table["key"], shard.keys).fill_null(-1).to_numpy()
         return arrange(shard, places, table)
 
-    sent = operator.worker.map(lambda worker, name: list(route(worker, name)), files)
-    return operator.receive([mail for mails in sent for mail in mails], match, keep=keep)
+    sent = sharded.worker.map(lambda worker, name: list(route(worker, name)), files)
+    return sharded.receive([mail for mails in sent for mail in mails], match, keep=keep)

@@ -8,16 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from amble import identity
 from amble.config.graph import GraphSettings
-from amble.engine import Block, Ref, Worker, concatenate, deal
+from amble.engine import Ref, ShardedArray, Worker, concatenate, deal
 from amble.engine.parquet import batches
 from amble.errors import InputError
-from amble.graph import identity
 from amble.graph.graph import Graph, Size, balance
-from amble.graph.identity import Identity
 from amble.graph.numbering import Batch, announce, number, numbered
+from amble.identity import Identity
 from amble.inputs import Snapshot
-from amble.kernels.sparse import Sparse, from_entries
+from amble.kernels.csr import Csr, from_entries
 
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
 MAX_WEIGHT = 1e280  # Leaves room for sums, and for node2vec's factors.
@@ -59,7 +59,9 @@ def build(
     counts["repeats"] = counts["rows"] - counts["zero_weights"] - counts["edges"]
     if vertices:
         counts["unlisted"] = numbering.unlisted
-    outgoing, incoming = (Block(cuts, tuple(part[side] for part in parts)) for side in (0, -1))
+    outgoing, incoming = (
+        ShardedArray(cuts, tuple(part[side] for part in parts)) for side in (0, -1)
+    )
     return Graph(
         naming,
         settings.directed,
@@ -72,7 +74,7 @@ def build(
     )
 
 
-def tally(sides: Sequence[Sparse], first: int) -> dict[str, int]:
+def tally(sides: Sequence[Csr], first: int) -> dict[str, int]:
     """The counts of one shard, from its outgoing and incoming rows."""
     degrees = sum(side.lengths for side in sides)
     assert isinstance(degrees, np.ndarray)
@@ -174,7 +176,7 @@ def _parcels(entries: Entries, cuts: Sequence[int], directed: bool) -> list[tupl
     return list(zip(*(deal(side, side[0], cuts) for side in sides), strict=True))
 
 
-def _shard(entries: Entries, start: int, stop: int, settings: GraphSettings) -> Sparse:
+def _shard(entries: Entries, start: int, stop: int, settings: GraphSettings) -> Csr:
     rows, columns, weights = entries
     repeats = settings.repeats if settings.weighted else "max"
     return from_entries(rows - start, columns, weights, stop - start, repeats)

@@ -5,42 +5,44 @@ from functools import partial
 
 import numpy as np
 
-from amble.engine import Block, concatenate, deal
-from amble.graph.operator import Operator, Reported, Shard
-from amble.kernels.sparse import Sparse
+from amble.engine import ShardedArray, concatenate, deal
+from amble.graph.sharded_graph import Reported, Shard, ShardedGraph
+from amble.kernels.csr import Csr
 
 Parcel = tuple[np.ndarray, np.ndarray]
 
 
-def components(operator: Operator, links: Block, roots: Block | None = None) -> Block:
+def components(
+    sharded: ShardedGraph, links: ShardedArray, roots: ShardedArray | None = None
+) -> ShardedArray:
     """The lowest vertex that `links` connect each one with, in either direction.
 
     In a round, each link hooks the higher of its ends' roots to the lower, and each vertex moves
     on to its root's root (Shiloach, Vishkin 1982). `roots` is a result for fewer links.
     """
-    roots = roots or operator.map(lambda shard: np.arange(shard.start, shard.stop, dtype=np.int32))
+    roots = roots or sharded.map(lambda shard: np.arange(shard.start, shard.stop, dtype=np.int32))
     while True:
-        mail = operator.send(partial(_hooks, roots=roots), links)
-        roots = operator.receive(mail, partial(_hooked, roots=roots))
+        mail = sharded.send(partial(_hooks, roots=roots), links)
+        roots = sharded.receive(mail, partial(_hooked, roots=roots))
         if not any(roots.reports):
             return roots
 
 
-def components_of(shard: Shard, edges: Sparse) -> np.ndarray:
+def components_of(shard: Shard, edges: Csr) -> np.ndarray:
     """Each vertex's component, numbered from 0, where `shard` is the whole graph."""
-    operator = Operator(replace(shard.worker, alone=True), shard.graph)
-    roots = components(operator, operator.map(lambda _: edges))
-    return np.unique(roots.rows(operator.worker, 0, shard.size), return_inverse=True)[1]
+    sharded = ShardedGraph(replace(shard.worker, alone=True), shard.graph)
+    roots = components(sharded, sharded.map(lambda _: edges))
+    return np.unique(roots.rows(sharded.worker, 0, shard.size), return_inverse=True)[1]
 
 
-def _hooks(shard: Shard, links: Sparse, roots: Block) -> list[Parcel]:
+def _hooks(shard: Shard, links: Csr, roots: ShardedArray) -> list[Parcel]:
     starts, ends = shard.rows(roots)[links.owners], roots.take(shard.worker, links.columns)
     apart = starts != ends
     higher, lower = np.maximum(starts, ends)[apart], np.minimum(starts, ends)[apart]
     return parcels_by_root(shard, higher, lower, np.minimum)
 
 
-def _hooked(shard: Shard, parcels: list[Parcel], roots: Block) -> Reported:
+def _hooked(shard: Shard, parcels: list[Parcel], roots: ShardedArray) -> Reported:
     higher, lower = concatenate(parcels)
     moved = roots.take(shard.worker, shard.rows(roots))
     np.minimum.at(moved, higher - shard.start, lower)

@@ -15,7 +15,7 @@ from amble.engine.parquet import batches
 from amble.engine.properties import package
 from amble.errors import InputError
 from amble.graph.graph import Graph
-from amble.graph.operator import Operator, Shard, on_shards
+from amble.graph.sharded_graph import Shard, ShardedGraph, on_shards
 from amble.graph.subgraph import subgraph
 from amble.graph.views import simple
 
@@ -50,7 +50,7 @@ def _graph_frame(executor: Executor, graph: Graph, shards: int) -> Any:
         starts, ends = edges.owners + np.int64(shard.start), edges.columns.astype(np.int64)
         yield pa.table({"src": starts, "dst": ends}).filter(starts < ends)
 
-    edges = on_shards(executor, graph, shards, Operator.write, pairs)
+    edges = on_shards(executor, graph, shards, ShardedGraph.write, pairs)
     spark = executor.spark.newSession()  # The caller's settings stay as they were.
     spark.conf.set("spark.sql.adaptive.enabled", "true")  # Components leaves skew to it.
     spark.conf.set("spark.sql.shuffle.partitions", max(shards, executor.parallelism()))
@@ -67,19 +67,19 @@ def _graph_frame(executor: Executor, graph: Graph, shards: int) -> Any:
 def _only(executor: Executor, graph: Graph, shards: int, kept: DataFrame, reason: str) -> Graph:
     files = Parquet.save(executor, kept.select("id")).files
 
-    def program(operator: Operator) -> Graph:
-        cuts = operator.cuts
+    def program(sharded: ShardedGraph) -> Graph:
+        cuts = sharded.cuts
 
         def route(worker: Worker, name: str) -> list:
             numbers = concatenate(list(batches(worker.root, name)))["id"].to_numpy()
             return worker.put_all(deal(numbers, numbers, cuts))
 
-        marked = operator.receive(
-            operator.worker.map(route, files),
+        marked = sharded.receive(
+            sharded.worker.map(route, files),
             lambda shard, parcels: np.isin(
                 np.arange(shard.start, shard.stop), concatenate(parcels)
             ),
         )
-        return subgraph(operator, marked, reason)
+        return subgraph(sharded, marked, reason)
 
     return on_shards(executor, graph, shards, program)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amble.engine import Block
-from amble.graph.identity import Identity
+from amble.engine import ShardedArray
+from amble.identity import Identity
 
 VERTEX_COST = 8  # A vertex's state weighs on a shard about as much as this many edges.
 
@@ -18,7 +18,7 @@ class Size(NamedTuple):
     edges: int
 
 
-class Mark(NamedTuple):
+class CutPoint(NamedTuple):
     """A place where a shard may begin: a vertex's number and hash, and the cost before it."""
 
     vertex: int
@@ -28,7 +28,7 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Graph:
-    """Vertices numbered from 0, and their edges in `Sparse` rows with float64 weights.
+    """Vertices numbered from 0, and their edges in `Csr` rows with float64 weights.
 
     `vertices` has the columns `key` and `hash`. The two blocks of edges are one and the same
     unless the graph is directed. `counts` says what cleaning found.
@@ -37,39 +37,43 @@ class Graph:
     identity: Identity
     directed: bool
     size: Size
-    vertices: Block
-    outgoing: Block
-    incoming: Block
-    marks: tuple[Mark, ...]
+    vertices: ShardedArray
+    outgoing: ShardedArray
+    incoming: ShardedArray
+    marks: tuple[CutPoint, ...]
     counts: dict[str, int]
     dropped_hubs: dict[str, int] = field(default_factory=dict)
 
     @property
-    def sides(self) -> list[Block]:
+    def sides(self) -> list[ShardedArray]:
         """The outgoing edges and, where they are not the same, the incoming ones."""
         return [self.outgoing, self.incoming][: 1 + self.directed]
 
 
-def marks_within(hashes: np.ndarray, degrees: np.ndarray, shards: int) -> tuple[list[Mark], int]:
+def marks_within(
+    hashes: np.ndarray, degrees: np.ndarray, shards: int
+) -> tuple[list[CutPoint], int]:
     """Marks at even steps of cost through one part of the vertices, and the part's whole cost."""
     costs = np.concatenate([[0], np.cumsum(degrees + VERTEX_COST)])
     steps = np.linspace(0, costs[-1], max(64, 8192 // shards), endpoint=False)
     places = np.searchsorted(costs, steps)
     # Vertices that share a hash stay together, so that a hash alone tells the shard.
     places = np.unique(np.searchsorted(hashes, hashes[places[places < len(hashes)]]))
-    return [Mark(int(at), int(hashes[at]), int(costs[at])) for at in places], int(costs[-1])
+    return [CutPoint(int(at), int(hashes[at]), int(costs[at])) for at in places], int(costs[-1])
 
 
-def join_marks(parts: list[tuple[list[Mark], int]], cuts: tuple[int, ...]) -> tuple[Mark, ...]:
+def join_marks(
+    parts: list[tuple[list[CutPoint], int]], cuts: tuple[int, ...]
+) -> tuple[CutPoint, ...]:
     """The marks of consecutive parts, and a last one that ends them."""
     joined, cost = [], 0
     for (marks, total), first in zip(parts, cuts, strict=False):
-        joined += [Mark(first + mark.vertex, mark.hash, cost + mark.cost) for mark in marks]
+        joined += [CutPoint(first + mark.vertex, mark.hash, cost + mark.cost) for mark in marks]
         cost += total
-    return (*joined, Mark(cuts[-1], 2**64 - 1, cost))
+    return (*joined, CutPoint(cuts[-1], 2**64 - 1, cost))
 
 
-def balance(marks: tuple[Mark, ...], shards: int) -> list[Mark]:
+def balance(marks: tuple[CutPoint, ...], shards: int) -> list[CutPoint]:
     """The bounds of at most `shards` shards of about equal cost, none of them empty."""
     costs = np.array([mark.cost for mark in marks])
     goals = np.linspace(0, costs[-1], shards + 1)

@@ -5,47 +5,51 @@ from typing import Any
 
 import numpy as np
 
-from amble.engine import Block, Worker, concatenate, take
-from amble.graph.operator import Operator, Shard
-from amble.kernels.lanes import WIDTH
+from amble.engine import ShardedArray, Worker, concatenate, take
+from amble.graph.sharded_graph import Shard, ShardedGraph
+from amble.kernels.csr import Csr, offsets_of
 from amble.kernels.products import multiply_dense
-from amble.kernels.sparse import Sparse, offsets_of
+from amble.kernels.simd import WIDTH
 
 _VALUES_AT_ONCE = 1 << 21
 
 
 class Matrix:
-    """A block of `Sparse` rows whose columns are vertices.
+    """A block of `Csr` rows whose columns are vertices.
 
     On many shards a product is one MapReduce round: map sends each shard the rows that its
     columns name, and reduce sums them over its edges. They arrive in column order, so the sums
     are bit for bit those of one shard.
     """
 
-    def __init__(self, operator: Operator, rows: Block) -> None:
-        self.operator, self._rows, self._requests = operator, rows, None
-        if operator.shards > 1:
-            self._requests = operator.receive(operator.send(_request, rows), _note_requests)
-            self._rows = operator.map(_renumber, rows)
+    def __init__(self, sharded: ShardedGraph, rows: ShardedArray) -> None:
+        self.sharded, self._rows, self._requests = sharded, rows, None
+        if sharded.shards > 1:
+            self._requests = sharded.receive(sharded.send(_request, rows), _note_requests)
+            self._rows = sharded.map(_renumber, rows)
 
-    def __matmul__(self, block: Block) -> Block:
+    def __matmul__(self, block: ShardedArray) -> ShardedArray:
         return self.gather(lambda shard, edges, rows: product(shard.worker, edges, rows), block)
 
-    def at_columns(self, block: Block) -> Block:
+    def at_columns(self, block: ShardedArray) -> ShardedArray:
         """For each entry of the matrix, in order, the block's row at that entry's column."""
         return self.gather(lambda _, edges, rows: take(rows, edges.columns), block)
 
     def gather(
-        self, step: Callable[..., Any], source: Block, *blocks: Block, keep: bool = False
-    ) -> Block:
+        self,
+        step: Callable[..., Any],
+        source: ShardedArray,
+        *blocks: ShardedArray,
+        keep: bool = False,
+    ) -> ShardedArray:
         """A new block from `step(shard, edges, rows, *parts)`.
 
         `rows` are those of `source` that the shard needs, and the columns of `edges` index them.
         """
         if self._requests is None:
-            return self.operator.map(step, self._rows, source, *blocks, keep=keep)
-        return self.operator.receive(
-            self.operator.send(_answer, self._requests, source),
+            return self.sharded.map(step, self._rows, source, *blocks, keep=keep)
+        return self.sharded.receive(
+            self.sharded.send(_answer, self._requests, source),
             lambda shard, parcels, edges, *parts: step(shard, edges, concatenate(parcels), *parts),
             self._rows,
             *blocks,
@@ -54,7 +58,7 @@ class Matrix:
 
 
 def product(
-    worker: Worker, edges: Sparse, rows: np.ndarray, *terms: tuple[float, np.ndarray]
+    worker: Worker, edges: Csr, rows: np.ndarray, *terms: tuple[float, np.ndarray]
 ) -> np.ndarray:
     """`edges @ rows` in the type of `rows`, plus each term's factor times its array.
 
@@ -73,7 +77,7 @@ def product(
     return out
 
 
-def _request(shard: Shard, edges: Sparse) -> list[np.ndarray]:
+def _request(shard: Shard, edges: Csr) -> list[np.ndarray]:
     needed = np.unique(edges.columns)
     return np.split(needed, np.searchsorted(needed, shard.cuts[1:-1]))
 
@@ -82,7 +86,7 @@ def _note_requests(shard: Shard, parcels: list[np.ndarray]) -> tuple[np.ndarray,
     return offsets_of(list(map(len, parcels))), np.concatenate(parcels) - shard.start
 
 
-def _renumber(_: Shard, edges: Sparse) -> Sparse:
+def _renumber(_: Shard, edges: Csr) -> Csr:
     return edges._replace(columns=np.unique(edges.columns, return_inverse=True)[1].astype(np.int32))
 
 

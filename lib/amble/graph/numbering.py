@@ -12,12 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from amble.engine import Block, Ref, Worker, concatenate
-from amble.engine.blocks import split
+from amble import identity
+from amble.engine import Ref, ShardedArray, Worker, concatenate
+from amble.engine.sharded_array import split
 from amble.errors import InputError
-from amble.graph import identity
-from amble.graph.graph import Mark, join_marks, marks_within
-from amble.kernels.sparse import offsets_of
+from amble.graph.graph import CutPoint, join_marks, marks_within
+from amble.kernels.csr import offsets_of
 from amble.tables import MAX_VERTICES
 
 
@@ -32,8 +32,8 @@ class Batch(NamedTuple):
 class Numbering:
     """The vertices in order, and `answers[batch][owner]`, the places of a batch's keys."""
 
-    vertices: Block
-    marks: tuple[Mark, ...]
+    vertices: ShardedArray
+    marks: tuple[CutPoint, ...]
     answers: list[tuple[Ref, ...]]
     unlisted: int
 
@@ -76,7 +76,9 @@ def number(worker: Worker, batches: Sequence[Batch]) -> Numbering:
         raise InputError(f"{sum(sizes):,} vertices are over the limit of {MAX_VERTICES:,}")
     cuts = tuple(offsets_of(sizes).tolist())
     by_batch = list(zip(*answers, strict=True))
-    return Numbering(Block(cuts, parts), join_marks(list(marks), cuts), by_batch, sum(unlisted))
+    return Numbering(
+        ShardedArray(cuts, parts), join_marks(list(marks), cuts), by_batch, sum(unlisted)
+    )
 
 
 def numbered(

@@ -4,24 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from amble.engine import Block
+from amble.engine import ShardedArray
 from amble.graph.building import summary, tally
 from amble.graph.graph import Graph, join_marks, marks_within
 from amble.graph.matrix import Matrix
-from amble.graph.operator import Operator, Shard
-from amble.kernels.sparse import Sparse, offsets_of
+from amble.graph.sharded_graph import Shard, ShardedGraph
+from amble.kernels.csr import Csr, offsets_of
 
 
-def subgraph(operator: Operator, kept: Block, reason: str) -> Graph:
+def subgraph(sharded: ShardedGraph, kept: ShardedArray, reason: str) -> Graph:
     """Keep the vertices that are marked, and count the others as `dropped_by_<reason>`."""
-    graph, shards = operator.graph, operator.shards
-    cuts = tuple(offsets_of(operator.collect(lambda _, kept: int(kept.sum()), kept)).tolist())
-    numbers = operator.map(
+    graph, shards = sharded.graph, sharded.shards
+    cuts = tuple(offsets_of(sharded.collect(lambda _, kept: int(kept.sum()), kept)).tolist())
+    numbers = sharded.map(
         lambda shard, kept: np.where(kept, np.cumsum(kept) - 1 + cuts[shard.index], -1), kept
     )
-    sides = [Matrix(operator, block).gather(_renumber, numbers, kept) for block in graph.sides]
+    sides = [Matrix(sharded, block).gather(_renumber, numbers, kept) for block in graph.sides]
 
-    def store(shard: Shard, kept: np.ndarray, *sides: Sparse) -> tuple:
+    def store(shard: Shard, kept: np.ndarray, *sides: Csr) -> tuple:
         vertices = shard.vertices.filter(kept)
         degrees = np.sum([side.lengths for side in sides], axis=0)
         return (
@@ -30,9 +30,11 @@ def subgraph(operator: Operator, kept: Block, reason: str) -> Graph:
             tally(sides, cuts[shard.index]),
         )
 
-    parts, marks, tallies = zip(*operator.collect(store, kept, *sides), strict=True)
+    parts, marks, tallies = zip(*sharded.collect(store, kept, *sides), strict=True)
     size, counts = summary(tallies, cuts[-1], graph.directed)
-    vertices, outgoing, incoming = (Block(cuts, tuple(p[at] for p in parts)) for at in (0, 1, -1))
+    vertices, outgoing, incoming = (
+        ShardedArray(cuts, tuple(p[at] for p in parts)) for at in (0, 1, -1)
+    )
     return replace(
         graph,
         size=size,
@@ -44,6 +46,6 @@ def subgraph(operator: Operator, kept: Block, reason: str) -> Graph:
     )
 
 
-def _renumber(_: Shard, edges: Sparse, numbers: np.ndarray, kept: np.ndarray) -> Sparse:
+def _renumber(_: Shard, edges: Csr, numbers: np.ndarray, kept: np.ndarray) -> Csr:
     edges = edges._replace(columns=numbers[edges.columns].astype(np.int32))
     return edges.where(edges.columns >= 0).take(np.flatnonzero(kept))

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from amble.graph.operator import Shard
-from amble.kernels.sparse import Sparse
+from amble.graph.sharded_graph import Shard
+from amble.kernels.csr import Csr
 
 
-def undirected(shard: Shard) -> Sparse:
+def undirected(shard: Shard) -> Csr:
     """A + Aᵀ for a directed graph, and otherwise the rows as they are."""
     return shard.outgoing.plus(shard.incoming) if shard.graph.directed else shard.outgoing
 
 
-def simple(shard: Shard) -> Sparse:
+def simple(shard: Shard) -> Csr:
     """Undirected, with no loops, and every weight 1."""
     edges = undirected(shard)
     edges = edges.where(edges.columns != edges.owners + shard.start)

@@ -3,14 +3,14 @@
 import numpy as np
 
 from amble.kernels import kernel
-from amble.kernels.best import Best, drain
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
+from amble.kernels.top_k import Best, drain
 
 
 @kernel
 def best_coviews(
-    audiences: Sparse,
-    visits: Sparse,
+    audiences: Csr,
+    visits: Csr,
     own: np.ndarray,
     window: float,
     min_count: float,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from amble.kernels import inlined, kernel
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
 
 _LOPSIDED = 8
 
@@ -36,7 +36,7 @@ def _dot(left: np.ndarray, right: np.ndarray) -> float:
 
 @kernel
 def sparse_dots(
-    left: Sparse, starts: np.ndarray, right: Sparse, ends: np.ndarray
+    left: Csr, starts: np.ndarray, right: Csr, ends: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each pair's dot product, and how many columns it shares.
 
@@ -58,7 +58,7 @@ def sparse_dots(
 
 @inlined
 def _merge(
-    left: Sparse, one: tuple[int, int], right: Sparse, other: tuple[int, int]
+    left: Csr, one: tuple[int, int], right: Csr, other: tuple[int, int]
 ) -> tuple[float, int]:
     here, there, dot, count = one[0], other[0], 0.0, 0
     while here < one[1] and there < other[1]:
@@ -72,7 +72,7 @@ def _merge(
 
 @inlined
 def _look_up(
-    short: Sparse, one: tuple[int, int], long: Sparse, other: tuple[int, int]
+    short: Csr, one: tuple[int, int], long: Csr, other: tuple[int, int]
 ) -> tuple[float, int]:
     dot, count = 0.0, 0
     for here in range(one[0], one[1]):
@@ -88,7 +88,7 @@ def _look_up(
 
 
 @kernel
-def floors(rows: Sparse, k: int) -> np.ndarray:
+def floors(rows: Csr, k: int) -> np.ndarray:
     """Each row's `k`th largest weight, or -∞ if it has fewer."""
     found = np.full(len(rows.offsets) - 1, -np.inf)
     for row in range(len(found)):

@@ -3,16 +3,14 @@
 import numpy as np
 
 from amble.kernels import kernel
-from amble.kernels.lanes import prefetch
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
+from amble.kernels.simd import prefetch
 
 _AHEAD = 12
 
 
 @kernel
-def multiply_dense(
-    matrix: Sparse, rows: np.ndarray, out: np.ndarray, start: int, stop: int
-) -> None:
+def multiply_dense(matrix: Csr, rows: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
     """Add `matrix @ rows` to `out`, on the rows from `start` to `stop`."""
     offsets, columns, weights = matrix
     width, last = rows.shape[1], len(columns) - 1
@@ -29,8 +27,8 @@ def multiply_dense(
 
 @kernel
 def multiply_sparse(
-    matrix: Sparse, rows: Sparse, base: Sparse, width: int, kept: int, threshold: float
-) -> Sparse:
+    matrix: Csr, rows: Csr, base: Csr, width: int, kept: int, threshold: float
+) -> Csr:
     """`base + matrix @ rows`, for entries of at least 0 in `width` columns, as float32.
 
     A row keeps its `kept` largest entries, the lower column first among equals, and of those
@@ -63,7 +61,7 @@ def multiply_sparse(
         for column in touched[:count]:
             sums[column] = 0
         offsets[row + 1] = size
-    return Sparse(offsets, columns[:size].copy(), weights[:size].copy())
+    return Csr(offsets, columns[:size].copy(), weights[:size].copy())
 
 
 @kernel

@@ -4,7 +4,7 @@ import numpy as np
 
 from amble.kernels import inlined, kernel
 from amble.kernels.draws import below, mix
-from amble.kernels.lanes import WIDTH, add, fma, fold, load, prefetch, spread, store
+from amble.kernels.simd import WIDTH, add, fma, fold, load, prefetch, spread, store
 
 NEGATIVES = 5  # `_score` and `_update` are unrolled for this many, to keep them in registers.
 BATCH = 10  # Pairs that share their negatives, and are scored before any of them is trained.

@@ -3,11 +3,11 @@
 import numpy as np
 
 from amble.kernels import kernel
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
 
 
 @kernel
-def two_hops(edges: Sparse, rows: np.ndarray) -> np.ndarray:
+def two_hops(edges: Csr, rows: np.ndarray) -> np.ndarray:
     """(A² − diag(A²) + A) @ rows, for a symmetric 0/1 matrix.
 
     Each middle vertex gives a neighbour its own row, the rows of the neighbours before that one,

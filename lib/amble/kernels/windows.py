@@ -6,8 +6,8 @@ A pair is one int64: its input vertex in the high half and its output vertex in 
 import numpy as np
 
 from amble.kernels import kernel
+from amble.kernels.csr import offsets_of
 from amble.kernels.draws import below, mix
-from amble.kernels.sparse import offsets_of
 
 
 def pair_up(

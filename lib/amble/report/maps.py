@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize, scale
 
-from amble.embedding.published import Published, names_of, types_of, vectors_of
+from amble import identity
 from amble.errors import InputError
-from amble.graph import identity
-from amble.report.given import given_labels
+from amble.output.published import Published, names_of, types_of, vectors_of
+from amble.report.user_labels import given_labels
 
 log = logging.getLogger(__name__)
 Named = tuple[pa.Array, pa.ChunkedArray]

@@ -7,8 +7,8 @@ from typing import Any
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from amble.embedding.published import Published
 from amble.output.layout import Manifest
+from amble.output.published import Published
 from amble.report import charts, maps, samples
 
 _DRAWN = ("history", "degrees")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from amble.embedding.published import Published, names_of, types_of
+from amble.output.published import Published, names_of, types_of
 from amble.stages import TABLES
 
 OWNERS = 3

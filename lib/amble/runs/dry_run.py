@@ -9,7 +9,7 @@ import numpy as np
 from amble.adsorption.seeds import place_seeds
 from amble.engine.plan import Plan, choose
 from amble.errors import InputError
-from amble.graph import Operator, on_shards
+from amble.graph import ShardedGraph, on_shards
 from amble.graph.components import components_of
 from amble.graph.hubs import hubs
 from amble.runs.stage_cache import Run
@@ -63,15 +63,15 @@ def dry_run(run: Run) -> DryRun:
 def _survey(run: Run, shards: int) -> dict[str, Any]:
     seeds = run.inputs.get("seeds")
 
-    def program(operator: Operator) -> dict[str, Any]:
-        facts: dict[str, Any] = {"hubs": hubs(operator, 5)}
+    def program(sharded: ShardedGraph) -> dict[str, Any]:
+        facts: dict[str, Any] = {"hubs": hubs(sharded, 5)}
         if shards == 1:
-            (sizes,) = operator.collect(
+            (sizes,) = sharded.collect(
                 lambda shard: np.bincount(components_of(shard, shard.outgoing))
             )
             facts |= {"components": len(sizes), "largest_component": int(sizes.max())}
         if seeds:
-            placed = place_seeds(operator, seeds, max_unmatched=1)
+            placed = place_seeds(sharded, seeds, max_unmatched=1)
             facts |= {"seeds": placed.count, "labels": len(placed.labels)}
             facts |= {"unmatched_seeds": placed.unmatched, "such_as": placed.examples}
         return facts

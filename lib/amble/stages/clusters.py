@@ -32,19 +32,19 @@ class Clusters(Stage):
 
     def memory(self, run: StageContext) -> MemoryEstimate:
         from amble.engine.plan import MemoryEstimate
-        from amble.recommenders.clusters import memory
+        from amble.similarity.clusters import memory
 
         whole = memory(run.graph.size, self.settings.neighbors.k)
         return MemoryEstimate(self.name, whole, whole)
 
     def product_type(self) -> Any:
-        from amble.engine import Block
+        from amble.engine import ShardedArray
 
-        return Block
+        return ShardedArray
 
     def run(self, run: StageContext, executor: Executor, shards: int) -> Outcome:
         from amble.graph import on_shards
-        from amble.recommenders.clusters import clusters
+        from amble.similarity.clusters import clusters
 
         lists = run.product("neighbors")
         found = on_shards(executor, run.graph, shards, clusters, lists, self.settings)

@@ -75,9 +75,9 @@ class Embed(Stage):
         return bool(anchor and anchor.space != facts["space"])
 
     def product_type(self) -> Any:
-        from amble.engine import Block
+        from amble.engine import ShardedArray
 
-        return Block
+        return ShardedArray
 
     def run(self, run: StageContext, executor: Executor, shards: int) -> Outcome:
         from amble.embedding.training import has_graphs, pool

@@ -11,8 +11,8 @@ from amble.tables import Table
 if TYPE_CHECKING:
     from amble.engine import Executor
     from amble.engine.plan import MemoryEstimate
+    from amble.friend_suggestions import Model
     from amble.graph import Graph
-    from amble.recommenders.friends import Model
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +34,8 @@ class Friends(Stage):
 
     def memory(self, run: StageContext) -> MemoryEstimate:
         from amble.engine.plan import MemoryEstimate, received_rows
-        from amble.recommenders.friends import memory
-        from amble.recommenders.friends.candidates import PASSED
+        from amble.friend_suggestions import memory
+        from amble.friend_suggestions.candidates import PASSED
 
         size, settings = run.graph.size, self.settings
         whole = memory(size, settings.embedding.dimensions, settings.friends.k)
@@ -45,8 +45,8 @@ class Friends(Stage):
         return MemoryEstimate(self.name, whole, 2 * whole + max(vectors, passed))
 
     def run(self, run: StageContext, executor: Executor, shards: int) -> Outcome:
+        from amble.friend_suggestions import by_cluster, by_model
         from amble.graph import on_shards
-        from amble.recommenders.friends import by_cluster, by_model
 
         graph, vectors, k = run.graph, run.product("embed"), self.settings.friends.k
         if self.settings.friends.method == "clusters":
@@ -62,8 +62,8 @@ class Friends(Stage):
 
     def _learn(self, executor: Executor, graph: Graph, shards: int) -> Model:
         from amble.embedding.training import train_afresh
+        from amble.friend_suggestions import Model, learn, thinned
         from amble.graph import on_shards
-        from amble.recommenders.friends import Model, learn, thinned
 
         k, seed = self.settings.friends.k, self.settings.seed
         visible = on_shards(executor, graph, shards, thinned, seed)

@@ -38,7 +38,7 @@ class BuildGraph(Stage):
         return Graph
 
     def run(self, run: StageContext, executor: Executor, shards: int) -> Outcome:
-        from amble.graph import Operator
+        from amble.graph import ShardedGraph
         from amble.graph.building import build
         from amble.graph.hubs import without_hubs
 
@@ -47,7 +47,7 @@ class BuildGraph(Stage):
         def program(worker: Worker) -> Graph:
             graph = build(worker, edges, vertices, options, shards)
             if options.max_degree:
-                graph = without_hubs(Operator(worker, graph, shards), options.max_degree)
+                graph = without_hubs(ShardedGraph(worker, graph, shards), options.max_degree)
             return graph
 
         graph = executor.run(program, shards)

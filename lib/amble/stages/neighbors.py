@@ -35,20 +35,20 @@ class Neighbors(Stage):
 
     def memory(self, run: StageContext) -> MemoryEstimate:
         from amble.engine.plan import MemoryEstimate
-        from amble.recommenders.neighbors import memory
+        from amble.similarity.neighbors import memory
 
         settings = self.settings
         whole = memory(run.graph.size, settings.embedding.dimensions, settings.neighbors.k)
         return MemoryEstimate(self.name, whole, 2 * whole)  # A shard holds another's index too.
 
     def product_type(self) -> Any:
-        from amble.engine import Block
+        from amble.engine import ShardedArray
 
-        return Block
+        return ShardedArray
 
     def run(self, run: StageContext, executor: Executor, shards: int) -> Outcome:
         from amble.graph import on_shards
-        from amble.recommenders.neighbors import neighbors
+        from amble.similarity.neighbors import neighbors
 
         options = self.settings.neighbors
         found = on_shards(executor, run.graph, shards, neighbors, run.product("embed"), options)

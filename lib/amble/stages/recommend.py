@@ -44,7 +44,7 @@ class Recommend(Stage):
 
     def memory(self, run: StageContext) -> MemoryEstimate:
         from amble.engine.plan import MemoryEstimate
-        from amble.recommenders.items import sizing
+        from amble.items import sizing
 
         rows = sum(run.inputs[name].rows for name in self.inputs if name in run.inputs)
         items = sizing.count_items(run.executor, run.inputs["interactions"])
@@ -53,7 +53,7 @@ class Recommend(Stage):
         return MemoryEstimate(self.name, whole, whole + received)
 
     def run(self, run: StageContext, executor: Executor, shards: int) -> Outcome:
-        from amble.recommenders.items import Inputs, recommend
+        from amble.items import Inputs, recommend
 
         given = Inputs(**{name: run.inputs[name] for name in self.inputs if name in run.inputs})
         options, seed = self.settings.recommend, self.settings.seed

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
 from amble.storage.folder import Folder
 
 _ALIGNMENT = 64
@@ -73,7 +73,7 @@ def _flatten(value: Any, buffers: list[Any]) -> list[Any]:
     if value is None:
         return ["none"]
     if isinstance(value, tuple):
-        kind = "sparse" if isinstance(value, Sparse) else "tuple"
+        kind = "sparse" if isinstance(value, Csr) else "tuple"
         return [kind, *(_flatten(item, buffers) for item in value)]
     if isinstance(value, pa.Table):
         sink = pa.BufferOutputStream()
@@ -92,7 +92,7 @@ def _rebuild(layout: list[Any], buffers: Iterator[memoryview]) -> Any:
         case ["table"]:
             return pa.ipc.open_stream(pa.py_buffer(next(buffers))).read_all()
         case ["sparse", *items]:
-            return Sparse(*(_rebuild(item, buffers) for item in items))
+            return Csr(*(_rebuild(item, buffers) for item in items))
         case ["tuple", *items]:
             return tuple(_rebuild(item, buffers) for item in items)
     return None

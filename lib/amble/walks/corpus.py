@@ -9,7 +9,7 @@ import pyarrow as pa
 from amble.config.graph import WalkSettings
 from amble.engine import Parquet, Ref, Worker
 from amble.graph import Graph
-from amble.kernels.sparse import offsets_of
+from amble.kernels.csr import offsets_of
 
 _BATCH_STEPS = 1 << 22
 

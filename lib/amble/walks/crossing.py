@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from amble.config import Settings
-from amble.engine import Block, Ref, Worker, concatenate, deal, take
-from amble.graph import Graph, Operator, Shard
-from amble.kernels import roaming
-from amble.kernels.roaming import ASKING, CURRENT, LEAVING, PREVIOUS
-from amble.kernels.walking import walk_keys
+from amble.engine import Ref, ShardedArray, Worker, concatenate, deal, take
+from amble.graph import Graph, Shard, ShardedGraph
+from amble.kernels import sharded_walks
+from amble.kernels.local_walks import walk_keys
+from amble.kernels.sharded_walks import ASKING, CURRENT, LEAVING, PREVIOUS
 from amble.walks import chains
 from amble.walks.corpus import Corpus, in_slice, slice_count
 
@@ -25,16 +25,16 @@ class _Round(NamedTuple):
     busy: bool
 
 
-def crossing_walks(operator: Operator, settings: Settings) -> Corpus:
+def crossing_walks(sharded: ShardedGraph, settings: Settings) -> Corpus:
     """Each round, a shard moves its walkers as far as it can and mails them on.
 
     The pieces of path that they made are mailed to the walks' first shards, which set them aside
     until the end.
     """
-    worker, graph, cuts = operator.worker, operator.graph, operator.cuts
-    play = partial(_round, graph=graph, tables=chains.tables(operator, settings), settings=settings)
+    worker, graph, cuts = sharded.worker, sharded.graph, sharded.cuts
+    play = partial(_round, graph=graph, tables=chains.tables(sharded, settings), settings=settings)
     total = graph.size.vertices * settings.walks.count * (settings.walks.length - 1)
-    rounds = worker.map(lambda worker, index: play(worker, index, []), range(operator.shards))
+    rounds = worker.map(lambda worker, index: play(worker, index, []), range(sharded.shards))
     pieces, steps = [[played.pieces for played in rounds]], 0
     while any(played.busy for played in rounds):
         steps += sum(played.steps for played in rounds)
@@ -50,18 +50,23 @@ def crossing_walks(operator: Operator, settings: Settings) -> Corpus:
 
 
 def _round(
-    worker: Worker, index: int, parcels: list, graph: Graph, tables: Block, settings: Settings
+    worker: Worker,
+    index: int,
+    parcels: list,
+    graph: Graph,
+    tables: ShardedArray,
+    settings: Settings,
 ) -> _Round:
     shard, walks = Shard(worker, graph, tables.cuts, index), settings.walks
     chain = chains.chain(shard.start, shard.rows(tables), settings)
     arrived = pieces = np.empty((0, 2), np.int64)
     if parcels:
         walkers, (asking, candidates), arrived = concatenate(parcels)
-        pieces = roaming.answer(chain, asking, candidates, walks.length)
+        pieces = sharded_walks.answer(chain, asking, candidates, walks.length)
         walkers = np.concatenate([walkers, asking])
     else:
         walkers = _launch(shard, settings)
-    states, roamed, candidates = roaming.roam(chain, walkers, walks.length)
+    states, roamed, candidates = sharded_walks.roam(chain, walkers, walks.length)
     pieces = np.concatenate([pieces, roamed])
     leaving = take(walkers, np.flatnonzero(states == LEAVING))
     questions = take((walkers, candidates), np.flatnonzero(states == ASKING))
@@ -79,9 +84,9 @@ def _launch(shard: Shard, settings: Settings) -> np.ndarray:
     walks = np.arange(shard.start * settings.walks.count, shard.stop * settings.walks.count)
     starts, numbers = np.divmod(walks, settings.walks.count)
     keys = walk_keys(shard.hashes[starts - shard.start], numbers, settings.seed)
-    walkers = np.zeros((len(walks), roaming.FIELDS), np.int64)
-    walkers[:, roaming.WALK], walkers[:, roaming.KEY] = walks, keys.view(np.int64)
-    walkers[:, roaming.STEP], walkers[:, CURRENT] = 1, starts
+    walkers = np.zeros((len(walks), sharded_walks.FIELDS), np.int64)
+    walkers[:, sharded_walks.WALK], walkers[:, sharded_walks.KEY] = walks, keys.view(np.int64)
+    walkers[:, sharded_walks.STEP], walkers[:, CURRENT] = 1, starts
     return walkers
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from amble.config import Settings
 from amble.engine import Ref, Worker
-from amble.graph import Graph, Operator, Size
-from amble.kernels.walking import walk, walk_keys
+from amble.graph import Graph, ShardedGraph, Size
+from amble.kernels.local_walks import walk, walk_keys
 from amble.walks import chains
 from amble.walks.corpus import Corpus, in_slice, slice_count
 from amble.walks.crossing import crossing_walks
@@ -24,7 +24,7 @@ def random_walks(
     On one shard, at least `tasks` tasks split the start vertices and each maps the whole graph.
     """
     if shards > 1:
-        return crossing_walks(Operator(worker, graph, shards), settings)
+        return crossing_walks(ShardedGraph(worker, graph, shards), settings)
     vertices, walks = graph.size.vertices, settings.walks
     parts = min(vertices, max(tasks, vertices * walks.count * walks.length // _STEPS_PER_PART))
     cuts = tuple(vertices * part // parts for part in range(parts + 1))
@@ -47,8 +47,8 @@ def memory(size: Size, settings: Settings, partitioned: bool) -> int:
 
 
 def _whole_tables(worker: Worker, graph: Graph, settings: Settings) -> tuple[np.ndarray, ...]:
-    operator = Operator(replace(worker, alone=True), graph)
-    return chains.tables(operator, settings).rows(worker, 0, graph.size.vertices)
+    sharded = ShardedGraph(replace(worker, alone=True), graph)
+    return chains.tables(sharded, settings).rows(worker, 0, graph.size.vertices)
 
 
 def _walk_from(

@@ -13,9 +13,9 @@ from amble.config import Settings
 from amble.embedding.eigen import Product
 from amble.embedding.eigenmap import eigenmap, memory
 from amble.embedding.method import Fit, Training
-from amble.graph import Operator, Shard
+from amble.graph import Shard, ShardedGraph
 from amble.graph.views import simple
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
 from amble.kernels.two_hops import two_hops
 
 __all__ = ["fit", "memory", "one_process"]
@@ -23,16 +23,16 @@ __all__ = ["fit", "memory", "one_process"]
 _STRIP = 32  # Columns for one thread.
 
 
-def fit(operator: Operator, training: Training) -> Fit:
+def fit(sharded: ShardedGraph, training: Training) -> Fit:
     weights = partial(penalised, penalty=training.settings.embedding.degree_penalty)
-    return eigenmap(operator, training.settings, weights, generalised=False)
+    return eigenmap(sharded, training.settings, weights, generalised=False)
 
 
 def one_process(settings: Settings) -> bool:
     return True
 
 
-def penalised(shard: Shard, penalty: float) -> tuple[Sparse, Product]:
+def penalised(shard: Shard, penalty: float) -> tuple[Csr, Product]:
     """A, and the product with W, which is never formed."""
     edges = simple(shard)
     factors = np.maximum(edges.lengths, 1)[:, None] ** -float(penalty)

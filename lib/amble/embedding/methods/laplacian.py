@@ -6,23 +6,23 @@ from amble.config import Settings
 from amble.embedding.eigen import Product
 from amble.embedding.eigenmap import eigenmap, memory
 from amble.embedding.method import Fit, Training
-from amble.graph import Operator, Shard
+from amble.graph import Shard, ShardedGraph
 from amble.graph.matrix import product
 from amble.graph.views import undirected
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
 
 __all__ = ["fit", "memory", "one_process"]
 
 
-def fit(operator: Operator, training: Training) -> Fit:
-    return eigenmap(operator, training.settings, _adjacency, generalised=True)
+def fit(sharded: ShardedGraph, training: Training) -> Fit:
+    return eigenmap(sharded, training.settings, _adjacency, generalised=True)
 
 
 def one_process(settings: Settings) -> bool:
     return True
 
 
-def _adjacency(shard: Shard) -> tuple[Sparse, Product]:
+def _adjacency(shard: Shard) -> tuple[Csr, Product]:
     """In units of the heaviest edge, so that the vectors fit float32 whatever the weights."""
     edges = undirected(shard)
     edges = edges.reweighed(edges.weights / edges.weights.max())

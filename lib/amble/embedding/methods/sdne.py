@@ -8,18 +8,18 @@ import numpy as np
 from amble.config import Settings
 from amble.embedding.method import Fit, Training
 from amble.errors import InputError
-from amble.graph import Operator, Size
+from amble.graph import ShardedGraph, Size
 from amble.graph.views import undirected
 
 
-def fit(operator: Operator, training: Training) -> Fit:
+def fit(sharded: ShardedGraph, training: Training) -> Fit:
     if not all(map(importlib.util.find_spec, ("jax", "optax"))):
         raise InputError("embedding.method: sdne needs JAX; install amble[sdne] where tasks run")
     from amble.embedding.autoencoder import train
     from amble.embedding.encoder import FILE, Encoder
 
-    worker, settings, seed = operator.worker, training.settings.embedding, training.settings.seed
-    ((edges, keys),) = operator.collect(lambda shard: (undirected(shard), shard.keys.to_pylist()))
+    worker, settings, seed = sharded.worker, training.settings.embedding, training.settings.seed
+    ((edges, keys),) = sharded.collect(lambda shard: (undirected(shard), shard.keys.to_pylist()))
     parameters, vectors, curve = train(
         edges, settings.dimensions, settings.sdne, seed, worker.progress
     )
@@ -31,7 +31,7 @@ def fit(operator: Operator, training: Training) -> Fit:
             Encoder([key.decode(errors="surrogateescape") for key in keys], turned).save(file)
         return {FILE: name}
 
-    return Fit(operator.map(lambda _: vectors), history={"loss": curve}, files=files)
+    return Fit(sharded.map(lambda _: vectors), history={"loss": curve}, files=files)
 
 
 def memory(size: Size, settings: Settings) -> int:

@@ -6,15 +6,15 @@ from amble.config import Settings
 from amble.embedding.lengths import stretched
 from amble.embedding.method import Fit, Training
 from amble.embedding.skipgram import native, warm, with_gensim
-from amble.embedding.skipgram.lesson import Lesson
-from amble.graph import Operator, Shard, Size
+from amble.embedding.skipgram.training_input import TrainingInput
+from amble.graph import Shard, ShardedGraph, Size
 from amble.walks.corpus import slice_count
 
 # Linear models with their default regularisation underfit unit vectors.
 LENGTH = 2
 
 
-def fit(operator: Operator, training: Training) -> Fit:
+def fit(sharded: ShardedGraph, training: Training) -> Fit:
     """A vertex's vector is its input plus its output vector, at a fixed length.
 
     Its model is the two side by side, and then a sketch of its edges.
@@ -33,15 +33,15 @@ def fit(operator: Operator, training: Training) -> Fit:
     def model(shard: Shard, sides: tuple, sketch: np.ndarray) -> np.ndarray:
         return shard.worker.by_rows(lambda *parts: np.hstack(parts), *sides, sketch)
 
-    start, shares, sketches = operator.map(cold), None, warm.sketches(operator)
+    start, shares, sketches = sharded.map(cold), None, warm.sketches(sharded)
     if training.parent is not None:
-        start, shares = warm.resume(operator, training.parent, start, sketches)
+        start, shares = warm.resume(sharded, training.parent, start, sketches)
     trainer = with_gensim if one_process(settings) else native
-    trained = trainer.train(operator, Lesson(settings, corpus, start, shares))
+    trained = trainer.train(sharded, TrainingInput(settings, corpus, start, shares))
     del start
     return Fit(
-        vectors=operator.map(vectors, trained),
-        model=operator.map(model, trained, sketches),
+        vectors=sharded.map(vectors, trained),
+        model=sharded.map(model, trained, sketches),
         history={"warm_start": shares is not None},
     )
 

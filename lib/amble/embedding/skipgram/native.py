@@ -11,12 +11,12 @@ from functools import partial
 
 import numpy as np
 
-from amble.embedding.skipgram.lesson import FINAL_RATE, Lesson
-from amble.engine import Block, Ref, Worker
-from amble.graph import Operator
+from amble.embedding.skipgram.training_input import FINAL_RATE, TrainingInput
+from amble.engine import Ref, ShardedArray, Worker
+from amble.graph import ShardedGraph
 from amble.kernels import skipgram
 from amble.kernels.draws import mix
-from amble.kernels.lanes import WIDTH
+from amble.kernels.simd import WIDTH
 from amble.kernels.windows import pair_up
 
 
@@ -59,21 +59,21 @@ def bucket_count(vertices: int) -> int:
     return min(most, 1 << max(1, vertices // 512).bit_length() - 1)
 
 
-def train(operator: Operator, lesson: Lesson) -> Block:
+def train(sharded: ShardedGraph, training: TrainingInput) -> ShardedArray:
     """A block of (inputs, outputs)."""
-    worker, vertices, settings = operator.worker, operator.graph.size.vertices, lesson.settings
+    worker, vertices, settings = sharded.worker, sharded.graph.size.vertices, training.settings
     buckets = settings.embedding.buckets or bucket_count(vertices)
-    outer = min(buckets, 1 << operator.shards.bit_length() - 1)
+    outer = min(buckets, 1 << sharded.shards.bit_length() - 1)
     grid = _Grid(vertices, outer, buckets // outer)
-    vectors = worker.map(partial(_load, lesson=lesson, grid=grid), range(outer))
-    for sweep in range(lesson.sweeps):
+    vectors = worker.map(partial(_load, training=training, grid=grid), range(outer))
+    for sweep in range(training.sweeps):
         mail = worker.map(
-            partial(_pair_up, lesson=lesson, grid=grid, sweep=sweep),
-            range(len(lesson.corpus.parts)),
+            partial(_pair_up, training=training, grid=grid, sweep=sweep),
+            range(len(training.corpus.parts)),
         )
         for turn in range(outer):
             trained = worker.map(
-                partial(_rotate, lesson=lesson, grid=grid, sweep=sweep, turn=turn),
+                partial(_rotate, training=training, grid=grid, sweep=sweep, turn=turn),
                 [
                     (
                         at,
@@ -86,7 +86,7 @@ def train(operator: Operator, lesson: Lesson) -> Block:
             )
             worker.drop(ref for refs in vectors for ref in refs)
             vectors = [[trained[at][0], trained[at ^ turn][1]] for at in range(outer)]
-            worker.progress("skip-gram", sweep * outer + turn + 1, lesson.sweeps * outer)
+            worker.progress("skip-gram", sweep * outer + turn + 1, training.sweeps * outer)
         worker.drop(sent[0] for sent in mail)
         del mail
     width = settings.embedding.dimensions
@@ -95,21 +95,23 @@ def train(operator: Operator, lesson: Lesson) -> Block:
         vectors,
     )
     worker.drop(ref for refs in vectors for ref in refs)
-    return operator.block(parts, grid.cuts)
+    return sharded.block(parts, grid.cuts)
 
 
-def _load(worker: Worker, task: int, lesson: Lesson, grid: _Grid) -> list[Ref]:
-    vectors = lesson.start.rows(worker, *grid.cuts[task : task + 2])
+def _load(worker: Worker, task: int, training: TrainingInput, grid: _Grid) -> list[Ref]:
+    vectors = training.start.rows(worker, *grid.cuts[task : task + 2])
     # Copies whose rows are whole cache lines. The zeros that fill them stay zero in training.
     padding = (0, 0), (0, -vectors[0].shape[1] % WIDTH)
     padded = partial(np.pad, pad_width=padding)
     return worker.put_all([worker.by_rows(padded, side) for side in vectors])
 
 
-def _pair_up(worker: Worker, part: int, lesson: Lesson, grid: _Grid, sweep: int) -> list[Ref]:
+def _pair_up(
+    worker: Worker, part: int, training: TrainingInput, grid: _Grid, sweep: int
+) -> list[Ref]:
     """A parcel of (offsets, pairs) for each task and outer round."""
-    paths, window = lesson.paths(worker, sweep, part), lesson.settings.embedding.window
-    offsets, pairs = pair_up(paths, window, lesson.stream(sweep), grid.size, grid.cells)
+    paths, window = training.paths(worker, sweep, part), training.settings.embedding.window
+    offsets, pairs = pair_up(paths, window, training.stream(sweep), grid.size, grid.cells)
     cells = grid.inner**2
     bounds = (offsets[first : first + cells + 1] for first in range(0, len(offsets) - 1, cells))
     return worker.put_all([(own - own[0], pairs[own[0] : own[-1]]) for own in bounds])
@@ -118,7 +120,7 @@ def _pair_up(worker: Worker, part: int, lesson: Lesson, grid: _Grid, sweep: int)
 def _rotate(
     worker: Worker,
     item: tuple[int, Ref, Ref, Sequence[Ref]],
-    lesson: Lesson,
+    training: TrainingInput,
     grid: _Grid,
     sweep: int,
     turn: int,
@@ -132,8 +134,8 @@ def _rotate(
         inner_turn, thread = divmod(cell, grid.inner)
         pairs = np.concatenate([pairs[at[cell] : at[cell + 1]] for at, pairs in parcels])
         round_ = turn * grid.inner + inner_turn
-        rate = max(FINAL_RATE, lesson.rate * (1 - (sweep + round_ / buckets) / lesson.sweeps))
-        stream = mix(lesson.stream(sweep), -1 - (task * grid.inner + thread) * buckets - round_)
+        rate = max(FINAL_RATE, training.rate * (1 - (sweep + round_ / buckets) / training.sweeps))
+        stream = mix(training.stream(sweep), -1 - (task * grid.inner + thread) * buckets - round_)
         skipgram.train(inputs, outputs, *firsts, pairs, rate, np.uint64(stream))
 
     worker.after(train_cell, map(grid.forerunners, range(grid.inner**2)))

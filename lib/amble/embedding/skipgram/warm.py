@@ -3,33 +3,33 @@
 import numpy as np
 
 from amble.embedding.placing import place
-from amble.engine import Block
-from amble.graph import Matrix, Operator, Shard
+from amble.engine import ShardedArray
+from amble.graph import Matrix, Shard, ShardedGraph
 from amble.graph.views import undirected
-from amble.kernels.sparse import Sparse
+from amble.kernels.csr import Csr
 
 SKETCH = 16
 BASE_SHARE = 0.1
 
 
-def sketches(operator: Operator) -> Block:
+def sketches(sharded: ShardedGraph) -> ShardedArray:
     """A random projection of each vertex's edges, scaled so that its square length is about 1.
 
     The square distance between two dates' sketches estimates the share of edges that changed.
     """
 
-    def normalised(shard: Shard) -> Sparse:
+    def normalised(shard: Shard) -> Csr:
         edges = undirected(shard).normalised()
         norms = np.sqrt(edges.reweighed(edges.weights**2).sums * SKETCH)
         return edges.reweighed(edges.weights / norms[edges.owners])
 
-    signs = operator.map(
-        lambda shard: np.sign(shard.uniform(0, "sketch", SKETCH) - np.float32(0.5))
-    )
-    return Matrix(operator, operator.map(normalised)) @ signs
+    signs = sharded.map(lambda shard: np.sign(shard.uniform(0, "sketch", SKETCH) - np.float32(0.5)))
+    return Matrix(sharded, sharded.map(normalised)) @ signs
 
 
-def resume(operator: Operator, parent: Block, cold: Block, sketched: Block) -> tuple[Block, Block]:
+def resume(
+    sharded: ShardedGraph, parent: ShardedArray, cold: ShardedArray, sketched: ShardedArray
+) -> tuple[ShardedArray, ShardedArray]:
     """The vectors to start from, and the share of each vertex's walks to train on."""
 
     def start(_: Shard, placed: tuple, fresh: tuple[np.ndarray, np.ndarray]) -> tuple:
@@ -42,4 +42,4 @@ def resume(operator: Operator, parent: Block, cold: Block, sketched: Block) -> t
         changed = ((model[:, -SKETCH:] - sketch) ** 2).sum(axis=1)
         return np.where(found, BASE_SHARE + 2 * changed, 1)
 
-    return operator.map(start, place(operator, parent), cold), operator.map(share, parent, sketched)
+    return sharded.map(start, place(sharded, parent), cold), sharded.map(share, parent, sketched)

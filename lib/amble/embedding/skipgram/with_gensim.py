@@ -4,25 +4,25 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from amble.embedding.skipgram.lesson import FINAL_RATE, Lesson
-from amble.engine import Block, Worker
-from amble.graph import Operator
+from amble.embedding.skipgram.training_input import FINAL_RATE, TrainingInput
+from amble.engine import ShardedArray, Worker
+from amble.graph import ShardedGraph
 from amble.kernels.skipgram import NEGATIVES
 
 
-def train(operator: Operator, lesson: Lesson) -> Block:
+def train(sharded: ShardedGraph, training: TrainingInput) -> ShardedArray:
     """A block of (inputs, outputs)."""
     from gensim.models import Word2Vec
 
-    worker, vertices, settings = operator.worker, operator.graph.size.vertices, lesson.settings
+    worker, vertices, settings = sharded.worker, sharded.graph.size.vertices, training.settings
     counts = np.ones(vertices, np.int64)  # Every vertex is a word, even one that no walk visits.
-    for paths in _batches(worker, lesson):
+    for paths in _batches(worker, training):
         np.add.at(counts, paths[paths >= 0], 1)
     model = Word2Vec(
         vector_size=settings.embedding.dimensions,
         window=settings.embedding.window,
         sg=1,
-        alpha=lesson.rate,
+        alpha=training.rate,
         min_alpha=FINAL_RATE,
         negative=NEGATIVES,
         min_count=1,
@@ -33,19 +33,19 @@ def train(operator: Operator, lesson: Lesson) -> Block:
         seed=settings.seed % 2**32,
     )
     model.build_vocab_from_freq(dict(enumerate(counts.tolist())))
-    model.wv.vectors[:], model.syn1neg[:] = lesson.start.rows(worker, 0, vertices)
+    model.wv.vectors[:], model.syn1neg[:] = training.start.rows(worker, 0, vertices)
     total = int(counts.sum()) - vertices
 
     def sentences() -> Iterator[list[int]]:
         done = 0
-        for paths in _batches(worker, lesson):
+        for paths in _batches(worker, training):
             for path in paths:
                 sentence = path[path >= 0].tolist()
                 worker.progress("skip-gram", done := done + len(sentence), total)
                 yield sentence
 
     model.train(_Stream(sentences()), total_words=total, epochs=1)
-    return operator.map(lambda _: (model.wv.vectors, model.syn1neg))
+    return sharded.map(lambda _: (model.wv.vectors, model.syn1neg))
 
 
 class _Stream:
@@ -58,7 +58,7 @@ class _Stream:
         return self._sentences
 
 
-def _batches(worker: Worker, lesson: Lesson) -> Iterator[np.ndarray]:
-    for sweep in range(lesson.sweeps):
-        for part in range(len(lesson.corpus.parts)):
-            yield lesson.paths(worker, sweep, part)
+def _batches(worker: Worker, training: TrainingInput) -> Iterator[np.ndarray]:
+    for sweep in range(training.sweeps):
+        for part in range(len(training.corpus.parts)):
+            yield training.paths(worker, sweep, part)

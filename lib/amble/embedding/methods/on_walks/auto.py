@@ -17,7 +17,7 @@ from amble.embedding.lengths import unit
 from amble.embedding.method import Fit, Training
 from amble.embedding.methods.prone import factorise, propagate
 from amble.embedding.skipgram import one_process
-from amble.graph import Operator, Reported, Shard, Size
+from amble.graph import Reported, Shard, ShardedGraph, Size
 
 __all__ = ["fit", "memory", "one_process"]
 
@@ -26,15 +26,15 @@ ROUNDS = 4
 LENGTH = 1.5  # Suits a linear model with its default regularisation.
 
 
-def fit(operator: Operator, training: Training) -> Fit:
+def fit(sharded: ShardedGraph, training: Training) -> Fit:
     """The model and history are skip-gram's, so the next date starts warm."""
     dimensions, seed = training.settings.embedding.dimensions, training.settings.seed
-    walked = skipgram.fit(operator, training)
+    walked = skipgram.fit(sharded, training)
     width = FACTORS_PER_DIMENSION * dimensions
-    vectors = filtered(operator, factorise(operator, width, seed, ROUNDS))
-    vectors = operator.map(_side_by_side, filtered(operator, walked.vectors), vectors)
-    vectors = operator.map(lambda _, rows: unit(rows), principal(operator, vectors, dimensions))
-    return replace(walked, vectors=propagate(operator, vectors, dimensions, LENGTH))
+    vectors = filtered(sharded, factorise(sharded, width, seed, ROUNDS))
+    vectors = sharded.map(_side_by_side, filtered(sharded, walked.vectors), vectors)
+    vectors = sharded.map(lambda _, rows: unit(rows), principal(sharded, vectors, dimensions))
+    return replace(walked, vectors=propagate(sharded, vectors, dimensions, LENGTH))
 
 
 def memory(size: Size, settings: Settings) -> int:

@@ -7,21 +7,21 @@ import numpy as np
 from amble.embedding import skipgram
 from amble.embedding.method import Fit, Training
 from amble.embedding.skipgram import memory, one_process
-from amble.graph import Operator, Shard
+from amble.graph import Shard, ShardedGraph
 
 __all__ = ["fit", "memory", "one_process"]
 
 
-def fit(operator: Operator, training: Training) -> Fit:
+def fit(sharded: ShardedGraph, training: Training) -> Fit:
     """A vertex's vector is the mean of its input and output vectors, at the length that it has.
 
     That length carries the degree: a hub is seldom visited, stays near the origin, and so is near
     to many vertices.
     """
-    walked, width = skipgram.fit(operator, training), training.settings.embedding.dimensions
+    walked, width = skipgram.fit(sharded, training), training.settings.embedding.dimensions
     assert walked.model is not None
 
     def mean(_: Shard, model: np.ndarray) -> np.ndarray:
         return (model[:, :width] + model[:, width : 2 * width]) / 2
 
-    return replace(walked, vectors=operator.map(mean, walked.model))
+    return replace(walked, vectors=sharded.map(mean, walked.model))

@@ -1,0 +1,108 @@
+"""Rows that are spread over the work area, one part per range of vertices."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from amble.engine.worker import Ref, Worker
+from amble.kernels.csr import Csr, stack
+
+
+@dataclass(frozen=True)
+class ShardedArray:
+    """Part i has the rows from `cuts[i]` to `cuts[i + 1]`.
+
+    A part is an array, a `Csr`, an Arrow table or a tuple of those. It may have any length if
+    it is only ever read whole. `reports` holds a small value that each part's task sent back.
+    """
+
+    cuts: tuple[int, ...]
+    parts: tuple[Ref, ...]
+    reports: tuple[Any, ...] = field(default=(), repr=False)
+
+    def __reduce__(self) -> tuple:
+        return ShardedArray, (self.cuts, self.parts)  # Reports stay where they were collected.
+
+    @property
+    def total(self) -> Any:
+        """The sum of the reports, item by item if they are tuples."""
+        return add_up(self.reports)
+
+    def rows(self, worker: Worker, start: int, stop: int) -> Any:
+        """The rows from `start` to `stop`, however the block was cut."""
+        spans = list(zip(pairwise(self.cuts), self.parts, strict=True))
+        for span, ref in spans:
+            if span == (start, stop):
+                return worker.get(ref)
+        pieces = [
+            _slice(worker.get(ref), max(start, first) - first, min(stop, last) - first)
+            for (first, last), ref in spans
+            if first < stop and start < last
+        ]
+        return concatenate(pieces or [_slice(worker.get(self.parts[0]), 0, 0)])
+
+    def take(self, worker: Worker, rows: np.ndarray) -> Any:
+        """The given rows, in that order. It holds one part at a time."""
+        if len(self.parts) == 1 or not len(rows):
+            return take(worker.get(self.parts[0]), rows)
+        wanted, places = np.unique(rows, return_inverse=True)
+        return take(concatenate([take(*found) for found in self.holding(worker, wanted)]), places)
+
+    def holding(self, worker: Worker, rows: np.ndarray) -> Iterator[tuple[Any, np.ndarray]]:
+        """Each part that has some of the rising `rows`, and their places in it; at least one."""
+        groups = np.split(rows, np.searchsorted(rows, self.cuts[1:-1]))
+        for index in [at for at, group in enumerate(groups) if len(group)] or [0]:
+            yield worker.get(self.parts[index]), groups[index] - self.cuts[index]
+
+
+def add_up(values: Sequence[Any]) -> Any:
+    return (
+        tuple(map(sum, zip(*values, strict=True))) if isinstance(values[0], tuple) else sum(values)
+    )
+
+
+def take(part: Any, rows: np.ndarray) -> Any:
+    if isinstance(part, np.ndarray):
+        return part.take(rows, axis=0)
+    if isinstance(part, Csr | pa.Table):
+        return part.take(rows)
+    return tuple(take(item, rows) for item in part)
+
+
+def concatenate(parts: Sequence[Any]) -> Any:
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    if isinstance(first, np.ndarray):
+        return np.concatenate(parts)
+    if isinstance(first, Csr):
+        return stack(parts)
+    if isinstance(first, pa.Table):
+        return pa.concat_tables(parts)
+    return tuple(concatenate(items) for items in zip(*parts, strict=True))
+
+
+def split(part: Any, owners: np.ndarray, count: int) -> list[Any]:
+    """Share rows out among `count` owners, keeping their order."""
+    if count == 1:
+        return [part]
+    ordered = take(part, np.argsort(owners.astype(np.uint16), kind="stable"))
+    cuts = [0, *np.cumsum(np.bincount(owners, minlength=count)).tolist()]
+    return [_slice(ordered, start, stop) for start, stop in pairwise(cuts)]
+
+
+def deal(part: Any, vertices: np.ndarray, cuts: Sequence[int]) -> list[Any]:
+    """A parcel of `part` for each shard, by the vertex that each row belongs to."""
+    return split(part, np.searchsorted(cuts, vertices, side="right") - 1, len(cuts) - 1)
+
+
+def _slice(part: Any, start: int, stop: int) -> Any:
+    if isinstance(part, Csr):
+        return part.slice(start, stop)
+    if isinstance(part, tuple):
+        return tuple(_slice(item, start, stop) for item in part)
+    return part[start:stop]

@@ -1,0 +1,167 @@
+"""The inputs as shards: users and items are numbered apart, and each user's rows lie together."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from amble import identity
+from amble.engine import Ref, ShardedArray, Worker, concatenate, deal
+from amble.engine.parquet import batches
+from amble.graph import Graph, Shard, ShardedGraph, Size
+from amble.graph.numbering import Batch, announce, number, numbered
+from amble.identity import Identity
+from amble.inputs import Snapshot
+from amble.items.events import Events
+from amble.kernels.csr import Csr
+from amble.kernels.draws import uniform
+
+
+class Inputs(NamedTuple):
+    """Validated tables, with the columns `user`, `item`, `rating` and `timestamp` or some."""
+
+    interactions: Snapshot
+    users: Snapshot | None = None
+    items: Snapshot | None = None
+    exclude: Snapshot | None = None
+    test: Snapshot | None = None
+
+    def has(self, column: str) -> bool:
+        return column in self.interactions.schema.names
+
+
+_INTERACTIONS, _USERS, _ITEMS, _EXCLUDE, _TEST = range(len(Inputs._fields))
+
+
+@dataclass(frozen=True)
+class Log:
+    """By user: `events`, `tests`, `excluded` items and who is `served`. By item: `allowed`."""
+
+    users: ShardedGraph
+    items: ShardedGraph
+    events: ShardedArray
+    tests: ShardedArray
+    excluded: ShardedArray
+    served: ShardedArray
+    allowed: ShardedArray
+
+
+class _Sent(NamedTuple):
+    """A batch that waits for its numbers. A list of users or of items has one end only."""
+
+    role: int
+    ends: dict[str, Batch]
+    values: Ref
+
+
+def read_log(
+    worker: Worker, inputs: Inputs, min_rating: float | None, seed: int, shards: int
+) -> Log:
+    """Number the users and the items, and bring every row to its shard."""
+    files = [(role, rows, name) for role, rows in enumerate(inputs) if rows for name in rows.files]
+    by_file = worker.map(
+        lambda worker, file: list(_announce(worker, *file, min_rating, seed, shards)), files
+    )
+    sent = [batch for file in by_file for batch in file]
+    users, user_numbers = _number(worker, sent, "user", [inputs.interactions, inputs.users], shards)
+    items, item_numbers = _number(worker, sent, "item", [inputs.interactions], shards)
+    user_cuts, item_cuts = users.cuts, items.cuts
+    owned = users.graph.vertices.cuts, items.graph.vertices.cuts
+
+    def route(worker: Worker, work: tuple) -> list[Ref]:
+        batch, *answers = work
+        values = worker.get(batch.values)
+        user, item = (
+            next(numbered(worker, batch.ends[end].rows, answer, cuts))
+            if answer
+            else np.zeros(len(values[0]), np.int32)
+            for end, answer, cuts in zip(("user", "item"), answers, owned, strict=True)
+        )
+        if batch.role == _ITEMS:
+            return worker.put_all(deal(item, item, item_cuts))
+        roles = np.full(len(user), batch.role, np.int8)
+        return worker.put_all(deal((roles, user, item, *values), user, user_cuts))
+
+    mail = worker.map(route, zip(sent, user_numbers, item_numbers, strict=True))
+    worker.drop(
+        ref for batch in sent for ref in (batch.values, *(e.rows for e in batch.ends.values()))
+    )
+    lists = [parcels for parcels, batch in zip(mail, sent, strict=True) if batch.role == _ITEMS]
+    rows = [parcels for parcels, batch in zip(mail, sent, strict=True) if batch.role != _ITEMS]
+    allowed = items.receive(lists, _mark) if lists else items.map(lambda s: np.ones(s.size, bool))
+    events, tests, excluded, served = users.unzip(users.receive(rows, _arrange))
+    return Log(users, items, events, tests, excluded, served, allowed)
+
+
+def _announce(
+    worker: Worker,
+    role: int,
+    rows: Snapshot,
+    name: str,
+    least: float | None,
+    seed: int,
+    shards: int,
+) -> Iterator[_Sent]:
+    for batch in batches(rows.folder, name):
+        keys = {
+            end: identity.text(batch[end]) for end in ("user", "item") if end in batch.schema.names
+        }
+        weights, times = _weights(batch, least), _seconds(batch)
+        pairs = np.zeros(len(batch), np.uint64)
+        for end in keys.values():
+            pairs = pairs * np.uint64(31) + identity.hashes(end)
+        values = worker.put((weights, times, uniform(pairs, seed, 0, 1)[:, 0].copy()))
+        empty = np.empty((len(batch), 0))
+        yield _Sent(role, {end: announce(worker, keys[end], empty, shards) for end in keys}, values)
+
+
+def _weights(batch: pa.Table, least: float | None) -> np.ndarray:
+    if "rating" not in batch.column_names:
+        return np.ones(len(batch))
+    ratings = batch["rating"].to_numpy()
+    return np.where(ratings >= max(least or 0, 0), ratings, 0.0)
+
+
+def _seconds(batch: pa.Table) -> np.ndarray:
+    if "timestamp" not in batch.column_names:
+        return np.zeros(len(batch))
+    return batch["timestamp"].to_numpy().astype("datetime64[us]").astype(np.int64) / 1e6
+
+
+def _number(
+    worker: Worker, sent: Sequence[_Sent], end: str, typed: Sequence[Snapshot | None], shards: int
+) -> tuple[ShardedGraph, list[tuple[Ref, ...]]]:
+    """An operator on one side's vertices, and each batch's answers. Edges lie in other blocks."""
+    numbering = number(worker, [batch.ends[end] for batch in sent if end in batch.ends])
+    types = (rows.type_of(end) for rows in typed if rows)
+    naming, vertices, none = (
+        Identity(identity.common_type(types)),
+        numbering.vertices,
+        ShardedArray((), ()),
+    )
+    size = Size(vertices.cuts[-1], 0)
+    graph = Graph(naming, False, size, vertices, none, none, numbering.marks, {})
+    answers = iter(numbering.answers)
+    return ShardedGraph(worker, graph, shards), [
+        next(answers) if end in b.ends else () for b in sent
+    ]
+
+
+def _mark(shard: Shard, parcels: list[np.ndarray]) -> np.ndarray:
+    return np.bincount(np.concatenate(parcels) - shard.start, minlength=shard.size) > 0
+
+
+def _arrange(shard: Shard, parcels: list[tuple]) -> tuple[Events, Events, Csr, np.ndarray]:
+    roles, users, *others = concatenate(parcels)
+    rows = Events(users - shard.start, *others)
+    order = np.lexsort((rows.weights, rows.times, rows.cells()))
+    roles, rows = roles[order], rows.where(order)
+    excluded = rows.where(roles == _EXCLUDE)
+    return (
+        rows.where(roles == _INTERACTIONS),
+        rows.where(roles == _TEST),
+        excluded.pairs().rows(shard.size),
+        np.bincount(rows.users[roles <= _USERS], minlength=shard.size) > 0,
+    )

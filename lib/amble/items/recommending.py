@@ -1,0 +1,113 @@
+"""From interactions to lists: hold out, tune, score, and then train on everything."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from amble.config.recommend import RecommendSettings
+from amble.engine import Parquet, ShardedArray, Worker
+from amble.errors import InputError
+from amble.items import holdouts, scoring, tuning
+from amble.items.coviews import coview_labels, related
+from amble.items.history import History, weigh
+from amble.items.holdouts import Holdout
+from amble.items.interactions import Inputs, Log, read_log
+from amble.items.labels import balanced, spread
+from amble.items.lists import Choice
+from amble.items.output import fallback_share, recommendations
+
+_STEPS = 4
+
+
+@dataclass(frozen=True)
+class Recommended:
+    """The tables by name, the rows of `metrics`, and `notes` for the manifest."""
+
+    tables: dict[str, Parquet]
+    metrics: dict[str, float]
+    notes: dict[str, Any]
+
+
+class _Model(NamedTuple):
+    history: History
+    labels: ShardedArray
+
+
+def recommend(
+    worker: Worker, inputs: Inputs, settings: RecommendSettings, seed: int, shards: int
+) -> Recommended:
+    _check(inputs, settings)
+    log = read_log(worker, inputs, settings.min_rating, seed, shards)
+    worker.progress("recommending", 1, _STEPS)
+    test = _test(log, inputs, settings)
+    choice, trials, metrics = _tune(log, test.events if test else log.events, settings, seed)
+    worker.progress("recommending", 2, _STEPS)
+    if test and settings.split:
+        metrics = (
+            _scores("test", _fit(log, test.events, settings), choice, test, settings) | metrics
+        )
+    worker.progress("recommending", 3, _STEPS)
+    history, labels = model = _fit(log, log.events, settings)
+    if test and not settings.split:
+        metrics = _scores("test", model, choice, test, settings) | metrics
+    tables = {"recommendations": recommendations(history, labels, choice, settings.k)}
+    if settings.related:
+        tables["related"] = related(history, settings)
+    notes: dict[str, Any] = {"counts": history.counts, "chosen": choice._asdict(), "trials": trials}
+    notes["fallback_share"] = fallback_share(worker, tables["recommendations"])
+    return Recommended(tables, metrics, notes)
+
+
+def _check(inputs: Inputs, settings: RecommendSettings) -> None:
+    needs = {
+        "min_rating": ("rating", settings.min_rating is not None),
+        "half_life_days": ("timestamp", settings.half_life_days is not None),
+        "session_minutes": ("timestamp", settings.session_minutes is not None),
+        "split": ("timestamp", settings.split == "time"),
+    }
+    for name, (column, needed) in needs.items():
+        if needed and not inputs.has(column):
+            raise InputError(f"recommend.{name} needs a {column} column in the interactions")
+    if inputs.test and settings.split:
+        raise InputError("give either input.test or recommend.split")
+
+
+def _test(log: Log, inputs: Inputs, settings: RecommendSettings) -> Holdout | None:
+    if not (inputs.test or settings.split):
+        return None
+    test = holdouts.by_split(log, settings) if settings.split else holdouts.given(log)
+    if not test.counts["pairs"]:
+        origin = "recommend.split" if settings.split else "input.test"
+        raise InputError(f"{origin} leaves nothing to score: no liked item is new to its user")
+    return test
+
+
+def _tune(
+    log: Log, events: ShardedArray, settings: RecommendSettings, seed: int
+) -> tuple[Choice, list[dict[str, float]], dict[str, float]]:
+    """The best choice, the trials that found it, and its scores on the validation slice."""
+    held = holdouts.validation(log, events, settings, seed) if settings.validation_users else None
+    if held is None or held.counts["users"] < tuning.MIN_USERS:
+        return Choice(**tuning.fixed(settings)), [], {}
+    model = _fit(log, held.events, settings)
+
+    def score(choices: list[Choice]) -> list[float]:
+        method = scoring.adsorption(*model, choices, settings.k)
+        return list(scoring.ndcg(model.history, held.truth, method) / held.counts["users"])
+
+    trials = tuning.tune(score, tuning.fixed(settings))
+    best = tuning.winner(trials)
+    records = [choice._asdict() | {"ndcg": score} for choice, score in trials.items()]
+    return best, records, _scores("validation", model, best, held, settings)
+
+
+def _fit(log: Log, events: ShardedArray, settings: RecommendSettings) -> _Model:
+    history = weigh(log, events, settings)
+    labels = coview_labels if settings.graph == "coview" else spread
+    return _Model(history, balanced(history, labels(history, settings)))
+
+
+def _scores(
+    name: str, model: _Model, choice: Choice, held: Holdout, settings: RecommendSettings
+) -> dict[str, float]:
+    scores = scoring.compare(model.history, held.truth, model.labels, choice, settings)
+    return {f"{name}.{key}": float(value) for key, value in (scores | held.counts).items()}

@@ -1,0 +1,91 @@
+"""How well lists find the held-out items, beside the two baselines of Baluja et al. (2008)."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from amble.config.recommend import RecommendSettings
+from amble.engine import ShardedArray, Worker, concatenate, deal
+from amble.graph import Shard
+from amble.items.coviews import coview_counts
+from amble.items.history import History
+from amble.items.lists import Choice, Lists, empty_lists, rankers, topped_up
+from amble.items.measures import MEASURES, measures
+from amble.kernels.csr import Csr
+
+_AS_THEY_ARE = Choice(popularity_penalty=0.5, focus=1, rarity=0.5)
+
+Method = Callable[[Worker, Csr, Csr], Iterator[np.ndarray]]
+"""From some users' profiles and barred items to their lists, for one choice after another."""
+
+
+def adsorption(history: History, labels: ShardedArray, choices: Sequence[Choice], k: int) -> Method:
+    facts, popular = history.facts, history.popular
+
+    def lists(worker: Worker, profiles: Csr, barred: Csr) -> Iterator[np.ndarray]:
+        found = [each.rank(k) for each in rankers(worker, profiles, barred, labels, facts, choices)]
+        for first in range(len(choices)):
+            batches = found[first :: len(choices)]
+            yield topped_up(Lists(*concatenate(batches)), barred, popular).items
+
+    return lists
+
+
+def ndcg(history: History, truth: ShardedArray, method: Method) -> np.ndarray:
+    """The users' total NDCG, for each of the method's choices."""
+
+    def step(shard: Shard, profiles: Csr, barred: Csr, truth: Csr) -> np.ndarray:
+        users = np.flatnonzero(truth.lengths)
+        each = method(shard.worker, profiles.take(users), barred.take(users))
+        return np.array([measures(lists, truth.take(users))[:, -1].sum() for lists in each])
+
+    return history.log.users.sum(step, history.profiles, history.barred, truth)
+
+
+def compare(
+    history: History,
+    truth: ShardedArray,
+    labels: ShardedArray,
+    choice: Choice,
+    settings: RecommendSettings,
+) -> dict[str, float]:
+    """Every measure, of the recommendations and of both baselines."""
+    k, popular = settings.k, history.popular
+
+    def popularity(_: Worker, profiles: Csr, barred: Csr) -> Iterator[np.ndarray]:
+        yield topped_up(empty_lists(profiles.height, k), barred, popular).items
+
+    methods = {
+        "adsorption": adsorption(history, labels, [choice], k),
+        "popularity": popularity,
+        "coview": adsorption(history, coview_counts(history, settings), [_AS_THEY_ARE], k),
+    }
+    return {
+        f"{name}.{measure}@{k}": value
+        for name, method in methods.items()
+        for measure, value in _score(history, truth, method).items()
+    }
+
+
+def _score(history: History, truth: ShardedArray, method: Method) -> dict[str, float]:
+    log, cuts = history.log, history.log.items.cuts
+
+    def step(shard: Shard, profiles: Csr, barred: Csr, truth: Csr, served: np.ndarray) -> tuple:
+        users = np.flatnonzero(truth.lengths)
+        (lists,) = method(shard.worker, profiles.take(users), barred.take(users))
+        lists[~served[users]] = -1
+        scores = np.column_stack([measures(lists, truth.take(users)), np.ones(len(users))])
+        sums = np.stack([scores.sum(axis=0), scores[profiles.lengths[users] > 0].sum(axis=0)])
+        listed = np.unique(lists[lists >= 0])
+        return shard.worker.put_all(deal(listed, listed, cuts)), sums
+
+    blocks = history.profiles, history.barred, truth, log.served
+    mail, sums = zip(*log.users.collect(step, *blocks), strict=True)
+    listed = log.users.worker.deliver(mail, lambda _, __, items: len(np.unique(np.hstack(items))))
+    (*everyone, users), (*known, known_users) = np.sum(sums, axis=0).tolist()
+    scores = {name: total / users for name, total in zip(MEASURES, everyone, strict=True)}
+    scores["coverage"] = sum(listed) / history.counts["offered_items"]
+    if 0 < known_users < users:
+        for name, total in zip(MEASURES, known, strict=True):
+            scores[f"with_history.{name}"] = total / known_users
+    return scores

@@ -1,1 +1,0 @@
-"""Splits and scores, on plain arrays."""

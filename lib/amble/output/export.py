@@ -1,0 +1,102 @@
+"""The published `embeddings` in the formats of other tools."""
+
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from typing import BinaryIO
+from urllib.parse import quote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from amble.output.published import TYPE_COLUMNS, Published, names_of, types_of, vectors_of
+
+_TABLE = "embeddings"
+_UNFIT_FOR_A_WORD = re.compile(r"[\s%\x00-\x1f]")
+
+
+def word2vec_text(published: Published, file: BinaryIO) -> None:
+    """Nine digits bring a float32 back exactly."""
+    pattern = b" ".join([b"%.9g"] * _width(published))
+    _word2vec(published, file, lambda vector: pattern % tuple(vector.tolist()))
+
+
+def word2vec_binary(published: Published, file: BinaryIO) -> None:
+    _word2vec(published, file, lambda vector: vector.astype("<f4").tobytes())
+
+
+def keyed_vectors(published: Published, file: BinaryIO) -> None:
+    """gensim's own format is one pickled object, so this alone holds all the vectors."""
+    from gensim.models import KeyedVectors
+
+    keyed = KeyedVectors(_width(published), published.rows(_TABLE))
+    for name, vector in _named(published):
+        keyed.add_vector(name, vector)
+    keyed.save(file)
+
+
+def numpy_archive(published: Published, file: BinaryIO) -> None:
+    """`vectors`, `ids` and, for typed vertices, `types`. None needs pickle to load."""
+    count, first = published.rows(_TABLE), next(published.batches(_TABLE))
+    arrays = {"id": "ids"} | {name: "types" for name in TYPE_COLUMNS if name in first.column_names}
+    with zipfile.ZipFile(file, "w") as archive:
+        vectors = map(vectors_of, published.batches(_TABLE, ["embedding"]))
+        _add(archive, "vectors", np.dtype("<f4"), (count, _width(published)), vectors)
+        for column, name in arrays.items():
+            _add(archive, name, _dtype(published, column), (count,), _values(published, column))
+
+
+WRITERS = {
+    "word2vec": word2vec_text,
+    "word2vec-binary": word2vec_binary,
+    "gensim": keyed_vectors,
+    "numpy": numpy_archive,
+}
+
+
+def _word2vec(published: Published, file: BinaryIO, encode: Callable[[np.ndarray], bytes]) -> None:
+    """A space ends a word, so white space is percent-encoded: `New%20York` is not `New_York`."""
+    file.write(b"%d %d\n" % (published.rows(_TABLE), _width(published)))
+    for name, vector in _named(published):
+        word = _UNFIT_FOR_A_WORD.sub(lambda found: quote(found[0]), name)
+        file.write(b"%s %s\n" % (word.encode(), encode(vector)))
+
+
+def _named(published: Published) -> Iterator[tuple[str, np.ndarray]]:
+    for batch in published.batches(_TABLE):
+        names = names_of(batch["id"], types_of(batch)).to_pylist()
+        yield from zip(names, vectors_of(batch), strict=True)
+
+
+def _width(published: Published) -> int:
+    return len(next(published.batches(_TABLE, ["embedding"]))["embedding"][0])
+
+
+def _values(published: Published, column: str) -> Iterator[np.ndarray]:
+    """Integers as they are, and anything else as text."""
+    for batch in published.batches(_TABLE, [column]):
+        values = batch[column]
+        kept = values if pa.types.is_integer(values.type) else names_of(values)
+        yield kept.to_numpy(zero_copy_only=False)
+
+
+def _dtype(published: Published, column: str) -> np.dtype:
+    if (first := next(_values(published, column))).dtype != object:
+        return first.dtype
+    texts = (names_of(batch[column]) for batch in published.batches(_TABLE, [column]))
+    return np.dtype(f"<U{max(pc.max(pc.utf8_length(some)).as_py() for some in texts)}")
+
+
+def _add(
+    archive: zipfile.ZipFile,
+    name: str,
+    dtype: np.dtype,
+    shape: tuple[int, ...],
+    parts: Iterable[np.ndarray],
+) -> None:
+    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+        header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(member, header)
+        for part in parts:
+            member.write(part.astype(dtype).tobytes())

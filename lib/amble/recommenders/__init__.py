@@ -1,1 +1,0 @@
-"""Ranked lists: items, friends, neighbours and clusters."""

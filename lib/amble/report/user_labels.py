@@ -1,0 +1,37 @@
+"""The file of `--labels`, read as any input is, except that a label may be missing."""
+
+import datetime
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from amble.config.inputs import Source
+from amble.errors import InputError
+from amble.inputs.reading import open_files
+from amble.inputs.schemas import SCHEMAS
+from amble.output.published import names_of
+
+
+def given_labels(
+    path: Path | None, whole_graphs: bool
+) -> Iterator[tuple[pa.Array, pa.ChunkedArray]]:
+    """Batches of names and labels, unless the file's are of the other sort."""
+    if path is None:
+        return
+    raw = open_files(Source(path=str(path)), SCHEMAS["labels"], datetime.date.today(), {})
+    if whole_graphs == ("id" in raw.columns):
+        return
+    for rows in (rows for part in raw.parts for rows in part.batches()):
+        if reasons := [fault.reason for fault in rows.faults if fault.rows.any()]:
+            raise InputError(f"{path}: {reasons[0]}")
+        columns = {column: _null_if_empty(values) for column, values in rows.values.items()}
+        ids = columns.pop("graph" if whole_graphs else "id")
+        yield names_of(ids, columns.get("type", columns.get("graph"))), columns["label"]
+
+
+def _null_if_empty(values: pa.Array) -> pa.ChunkedArray:
+    if pa.types.is_string(values.type):
+        values = pc.if_else(pc.equal(values, ""), None, values)
+    return pa.chunked_array([values])

@@ -1,0 +1,1 @@
+"""The nearest vectors, and clusters of them."""

@@ -1,0 +1,134 @@
+"""DBSCAN (Ester, Kriegel, Sander, Xu 1996) over the lists of nearest neighbours.
+
+A vertex is a core if `min_samples` vertices, itself included, lie within cosine distance `eps`.
+Cores within `eps` are joined if one lists the other. Any other vertex goes with its nearest core
+within `eps`, or is noise.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from amble.config import Settings
+from amble.engine import Parquet, ShardedArray
+from amble.graph import Reported, Shard, ShardedGraph, Size
+from amble.graph.components import components
+from amble.graph.views import simple
+from amble.kernels.csr import Csr, offsets_of
+from amble.similarity.communities import modularity
+
+CORE_SHARES = (0.3, 0.5, 0.65, 0.8, 0.9, 0.97, 1)
+_SAMPLE = 100_000
+_LEAST_EPS = 1e-6
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """Each vertex's cluster, with -1 for noise, as a block and as a table."""
+
+    clusters: ShardedArray
+    table: Parquet
+    facts: dict[str, Any]
+
+
+def clusters(sharded: ShardedGraph, lists: ShardedArray, settings: Settings) -> Clusters:
+    """Without an `eps`, it tries a few and takes the one with most modularity on the graph."""
+    options, friends = settings.clusters, sharded.map(simple)
+    reaches = sharded.map(partial(_reach, min_samples=options.min_samples), lists)
+    trials, cores, chosen = {}, None, None
+    for eps in [options.eps] if options.eps else _choices(sharded, reaches, settings.seed):
+        links = sharded.map(partial(_links, reaches=reaches, eps=eps), lists)
+        # A larger eps only ever joins clusters, so each trial starts from the one before.
+        cores = components(
+            sharded, sharded.map(partial(_among_cores, eps=eps), links, reaches), cores
+        )
+        roots = sharded.map(partial(_roots, cores=cores, eps=eps), links, reaches)
+        trials[eps] = modularity(sharded, friends, roots)
+        if chosen is None or trials[eps] > trials[chosen[0]]:
+            chosen = eps, roots
+    assert chosen
+    numbered, count = _numbered(sharded, chosen[1])
+    facts = {
+        "eps": chosen[0],
+        "clusters": count,
+        "noise": sum(numbered.reports),
+        "modularity": trials[chosen[0]],
+        "trials": [{"eps": eps, "modularity": score} for eps, score in trials.items()],
+    }
+    return Clusters(
+        ShardedArray(numbered.cuts, numbered.parts), sharded.write(_table, numbered), facts
+    )
+
+
+def memory(size: Size, k: int) -> int:
+    return (80 * k + 100) * size.vertices + 60 * size.edges
+
+
+def _distances(lists: Csr) -> np.ndarray:
+    return 1 - lists.weights.astype(float)
+
+
+def _reach(_: Shard, lists: Csr, min_samples: int) -> np.ndarray:
+    """The least `eps` at which each vertex is a core."""
+    reaches, enough = np.full(lists.height, np.inf), lists.lengths >= min_samples - 1
+    reaches[enough] = _distances(lists)[lists.offsets[:-1][enough] + min_samples - 2]
+    return reaches
+
+
+def _choices(sharded: ShardedGraph, reaches: ShardedArray, seed: int) -> list[float]:
+    """The values of `eps` at which `CORE_SHARES` of the vertices are cores, in rising order."""
+
+    def sample(shard: Shard, reaches: np.ndarray) -> np.ndarray:
+        drawn = shard.uniform(seed, "eps", 1)[:, 0] * shard.graph.size.vertices < _SAMPLE
+        return reaches[drawn & np.isfinite(reaches)]
+
+    found = np.concatenate(sharded.collect(sample, reaches))
+    values = np.quantile(found, CORE_SHARES, method="lower") if len(found) else np.zeros(1)
+    return np.unique(values.clip(_LEAST_EPS, 2)).tolist()
+
+
+def _links(shard: Shard, lists: Csr, reaches: ShardedArray, eps: float) -> Csr:
+    """The cores within `eps` of each vertex, nearest first."""
+    near = lists.where(_distances(lists) <= eps)
+    return near.where(reaches.take(shard.worker, near.columns) <= eps)
+
+
+def _among_cores(_: Shard, links: Csr, reaches: np.ndarray, eps: float) -> Csr:
+    return links.where(reaches[links.owners] <= eps)
+
+
+def _roots(
+    shard: Shard, links: Csr, reaches: np.ndarray, cores: ShardedArray, eps: float
+) -> np.ndarray:
+    """The first core of each vertex's cluster, or -1."""
+    roots, bordering = np.where(reaches <= eps, shard.rows(cores), -1), links.lengths > 0
+    bordering &= roots < 0
+    roots[bordering] = cores.take(shard.worker, links.columns[links.offsets[:-1][bordering]])
+    return roots
+
+
+def _numbered(sharded: ShardedGraph, roots: ShardedArray) -> tuple[ShardedArray, int]:
+    """Clusters numbered from 0, in the order of their roots, and how many there are."""
+
+    def count(shard: Shard, roots: np.ndarray) -> Reported:
+        counts = np.cumsum(roots == np.arange(shard.start, shard.stop))
+        return Reported(counts - 1, int(counts[-1]))
+
+    def number(shard: Shard, roots: np.ndarray) -> Reported:
+        known = roots.clip(min=0)
+        numbers = places.take(shard.worker, known) + firsts[shard.owners(known)]
+        return Reported(np.where(roots < 0, -1, numbers), int((roots < 0).sum()))
+
+    places = sharded.map(count, roots)
+    firsts = offsets_of(places.reports)
+    return sharded.map(number, roots, keep=True), int(firsts[-1])
+
+
+def _table(shard: Shard, numbers: np.ndarray) -> Iterator[pa.Table]:
+    naming, keys = shard.graph.identity, shard.keys
+    column = pa.array(numbers, pa.int64(), mask=numbers < 0)
+    yield pa.table({"id": naming.ids(keys), "cluster": column, **naming.types(keys)})

@@ -1,0 +1,50 @@
+"""One vertex's nearest vectors, exactly, from the published `embeddings`."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from amble import identity
+from amble.errors import InputError
+from amble.output.published import TYPE_COLUMNS, Published, names_of, types_of, vectors_of
+
+
+def similar(published: Published, name: str, k: int) -> pa.Table:
+    """Columns `rank`, `id`, `similarity`, any type, and `name`, which is `type:id` or the id."""
+    name, query = _find(published, name)
+    if not query.any():
+        raise InputError(f"{name!r} is isolated, so nothing is similar to it")
+    query = query / np.linalg.norm(query)
+    best: list[pa.Table] = []
+    for batch in published.batches("embeddings"):
+        vectors, names = vectors_of(batch).astype(float), names_of(batch["id"], types_of(batch))
+        lengths = np.linalg.norm(vectors, axis=1)
+        cosines = np.einsum("ij,j->i", vectors, query) / lengths.clip(min=1e-300)
+        types = {column: batch[column] for column in TYPE_COLUMNS if column in batch.column_names}
+        found = {"id": batch["id"], "similarity": cosines.astype(np.float32)}
+        rows = pa.table({**found, **types, "name": names})
+        others = pc.and_(pa.array(lengths > 0), pc.not_equal(names, name))
+        best = [_top(pa.concat_tables([*best, rows.filter(others)]), k)]
+    return best[0].add_column(0, "rank", pa.array(np.arange(len(best[0])) + 1))
+
+
+def _find(published: Published, name: str) -> tuple[str, np.ndarray]:
+    """The vertex's full name and vector. The type may be left out if only one has the id."""
+    found: dict[str, np.ndarray] = {}
+    for batch in published.batches("embeddings"):
+        names = names_of(batch["id"], types_of(batch))
+        if (row := pc.index(names, name).as_py()) >= 0:
+            return name, vectors_of(batch)[row].astype(float)
+        for row in pc.indices_nonzero(pc.equal(names_of(batch["id"]), name)).to_pylist()[:2]:
+            found.setdefault(names[row].as_py(), np.array(batch["embedding"][row].as_py()))
+    if len(found) == 1:
+        return found.popitem()
+    if found:
+        choices = " or ".join(map(repr, sorted(found)[:2]))
+        raise InputError(f"several vertices have the id {name!r}; name one, as {choices}")
+    raise InputError(f"no vertex has the id {name!r} on {published.manifest['date']}")
+
+
+def _top(rows: pa.Table, k: int) -> pa.Table:
+    rows = rows.take(identity.text_order(identity.text(rows["name"])))
+    return rows.sort_by([("similarity", "descending")])[:k]

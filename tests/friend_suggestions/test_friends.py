@@ -1,0 +1,125 @@
+import tracemalloc
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+from amble import friend_suggestions as friends
+from amble.config import Settings
+from amble.friend_suggestions import logit
+from amble.friend_suggestions.candidates import survey
+from amble.friend_suggestions.evidence import Evidence, judged
+from amble.kernels.csr import Csr
+from tests.fitting import block_of
+from tests.graphs import adjacency, communities, ids_of, read, sharded_graph_of, whole
+from tests.matching import friends_of, vectors_by_id
+
+plans = pytest.mark.parametrize("shards", [1, 3])
+QUICK = Settings.parse(
+    {"embedding": {"method": "deepwalk", "dimensions": 16}, "walks": {"length": 20}}
+)
+
+
+def random_vectors(sharded):
+    return sharded.map(lambda shard: (shard.uniform(0, "test", 6) - 0.5) * ~shard.isolated[:, None])
+
+
+def untrained(sharded, k=10):
+    table = friends.by_model(sharded, random_vectors(sharded), friends.Model(), k)
+    return read(sharded, table).to_pandas()
+
+
+@plans
+def test_the_evidence_is_that_of_dense_matrices(tmp_path, shards):
+    edges = [*nx.gnm_random_graph(50, 70, seed=0).edges, *((0, v) for v in range(1, 45))]
+    sharded = sharded_graph_of(tmp_path, edges, shards, weighted=False)
+    vectors = random_vectors(sharded)
+    known, pairs = survey(sharded, vectors, 10)
+    found = sharded.map(lambda shard, pairs: judged(shard, pairs, known, np.column_stack), pairs)
+    found = Evidence(*np.concatenate(sharded.worker.get_all(found.parts)).T)
+    a, x, pairs = adjacency(sharded), whole(sharded, vectors), whole(sharded, pairs)
+    step, x = a / a.sum(axis=1, keepdims=True), x / np.linalg.norm(x, axis=1, keepdims=True)
+    two = step @ step * (1 - np.eye(len(a)))
+    for ours, exact in [
+        (found.mutual, a @ a),
+        (found.allocation, a @ step),
+        (found.outward, two @ step),
+        (found.inward, (two @ step).T),
+        (found.meeting, two @ two.T),
+        (found.similarity, x @ x.T),
+        (found.own_taste, step @ x @ x.T),
+        (found.their_taste, x @ (step @ x).T),
+    ]:
+        np.testing.assert_allclose(ours, exact[pairs.owners, pairs.columns], atol=1e-5)
+
+
+@plans
+@pytest.mark.parametrize("edges", ["a-a a-b b-c c-d", "a>a b>a b>c d>c"])
+def test_nobody_gets_themselves_a_friend_or_an_isolated_vertex(tmp_path, edges, shards):
+    rows = untrained(sharded_graph_of(tmp_path, edges, shards, vertices=["z"]))
+    lists = rows.sort_values("rank").groupby("id").friend_id.agg("".join).to_dict()
+    assert lists == {"a": "cd", "b": "d", "c": "a", "d": "ba"}
+    assert rows[rows.id == "a"].mutual_count.tolist() == [1, 0]
+    np.testing.assert_allclose(rows.groupby("id").score.sum(), 1)
+
+
+@plans
+def test_a_clique_gets_an_empty_table(tmp_path, shards):
+    rows, _ = friends_of(sharded_graph_of(tmp_path, nx.complete_graph(25).edges, shards), QUICK)
+    assert list(rows) == ["id", "friend_id", "rank", "score", "mutual_count"]
+    assert rows.empty
+
+
+def test_the_logit_recovers_the_weights_that_made_the_choices():
+    random, count = np.random.default_rng(0), 4000
+    examples = random.normal(size=(count * 5, len(logit.PRIOR))).astype(np.float32)
+    weights = random.normal(size=len(logit.PRIOR)) / 2
+    noisy = (examples @ weights + random.gumbel(size=count * 5)).reshape(count, 5)
+    chosen = (noisy == noisy.max(axis=1, keepdims=True)).ravel().astype(float)
+    choices = Csr(np.arange(count + 1) * 5, np.tile(np.arange(5), count), chosen)
+    np.testing.assert_allclose(logit.fit(choices, examples), weights, atol=0.08)
+
+
+@pytest.mark.slow
+def test_it_learns_that_users_link_to_items_in_any_plan(tmp_path):
+    """Counting mutual friends would offer users only other users."""
+    edges = list({(f"u{user}", f"i{item}") for user, item in communities(0, inside=10)})
+    rows, model = friends_of(sharded_graph_of(tmp_path, edges), QUICK)
+    assert (rows.id.str[0] != rows.friend_id.str[0]).mean() > 0.95
+    assert model.validation["recall@10"] > 0.15 > model.validation["recall@10.resource_allocation"]
+    on_many, _ = friends_of(sharded_graph_of(tmp_path, edges, 3), QUICK)
+    pd.testing.assert_frame_equal(rows, on_many, rtol=1e-4)
+
+
+@pytest.mark.slow
+def test_hidden_edges_do_not_leak_into_what_it_learns_from(tmp_path):
+    sharded = sharded_graph_of(tmp_path, nx.gnm_random_graph(600, 2400, seed=0).edges)
+    assert friends_of(sharded, QUICK)[1].validation["recall@10"] < 0.07
+
+
+@plans
+def test_the_rule_offers_strangers_of_the_same_cluster_by_similarity(tmp_path, shards):
+    sharded = sharded_graph_of(tmp_path, "a-b b-c c-d d-x x-y y-n n-m", shards)
+    angles = dict(zip("abcdxynm", [0, 0.1, 0.5, 0.3, 0.05, 2, 3, 3], strict=True))
+    numbers = dict(zip("abcdxynm", [0, 0, 0, 0, 1, 1, -1, -1], strict=True))
+    vectors = vectors_by_id(sharded, {v: (np.cos(a), np.sin(a)) for v, a in angles.items()})
+    clusters = block_of(sharded, np.array([numbers[name] for name in ids_of(sharded)]))
+    rows = read(sharded, friends.by_cluster(sharded, vectors, clusters, 10)).to_pandas()
+    lists = rows.sort_values("rank").groupby("id").friend_id.agg("".join).to_dict()
+    assert lists == {"a": "dc", "b": "d", "c": "a", "d": "ba"}
+    assert rows[rows.id == "b"].score.item() == pytest.approx(np.cos(0.2))
+
+
+@pytest.mark.slow
+def test_a_star_of_50_000_leaves_takes_linear_memory(tmp_path):
+    untrained(sharded_graph_of(tmp_path, "a-b b-c"))  # Compiling is not what is measured.
+    sharded = sharded_graph_of(tmp_path, [(0, leaf) for leaf in range(1, 50_001)])
+    tracemalloc.start()
+    rows = untrained(sharded, k=2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < friends.memory(sharded.graph.size, 6, 2) < 300 << 20
+    assert len(rows) == 100_000
+    assert (rows.mutual_count == 1).all()
+    assert rows.friend_id.nunique() > 40_000

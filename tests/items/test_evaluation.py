@@ -1,0 +1,110 @@
+"""Held-out interactions, the metrics of whole runs, and tuning."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import pytrec_eval
+
+from amble.config.recommend import RecommendSettings
+from amble.items import Inputs, holdouts
+from amble.items.events import Events
+from amble.items.interactions import read_log
+from tests.graphs import whole, worker_in
+from tests.interactions import DAY, run, snapshot, tastes
+
+NAMES = {"precision": "P_5", "recall": "recall_5", "ndcg": "ndcg_cut_5"}
+
+
+def trec_eval(lists, test):
+    relevant = {str(u): {str(i): 1 for i in items} for u, items in test.groupby("user").item}
+    ranked = {str(u): {str(i): -at for at, i in enumerate(items)} for u, items in lists.items()}
+    scores = pytrec_eval.RelevanceEvaluator(relevant, set(NAMES.values())).evaluate(ranked)
+    return pd.DataFrame(scores.values()).sum() / len(relevant)
+
+
+def unseen_best(scores, seen):
+    order = np.argsort(np.where(seen, 1, -scores), kind="stable")
+    return dict(enumerate(order[:, :5].tolist()))
+
+
+def test_metrics_match_trec_eval_on_the_table_and_on_dense_baselines(recommend):
+    pairs = tastes(4).drop_duplicates(["user", "item"])[["user", "item"]]
+    train, test = pairs[pairs.index % 4 > 0], pairs[pairs.index % 4 == 0]
+    seen = pd.crosstab(train.user, train.item).reindex(columns=range(60), fill_value=0).to_numpy()
+
+    result = recommend(train, test=test, k=5)
+
+    expected = {
+        "adsorption": result.lists(),
+        "popularity": unseen_best(seen.sum(axis=0), seen),
+        "coview": unseen_best(seen @ seen.T @ seen, seen),
+    }
+    for method, lists in expected.items():
+        theirs = trec_eval(lists, test)
+        for measure, name in NAMES.items():
+            assert result.metrics[f"test.{method}.{measure}@5"] == pytest.approx(theirs[name])
+        listed = {item for user in set(test.user) for item in lists[user]}
+        assert result.metrics[f"test.{method}.coverage@5"] == len(listed) / train.item.nunique()
+    assert result.metrics["test.adsorption.ndcg@5"] > 2 * result.metrics["test.popularity.ndcg@5"]
+
+
+def test_a_test_user_with_no_list_is_a_miss(recommend):
+    result = recommend("w: a b; u: a", test="u: b; v: a", k=4)
+    assert result.lists() == {"u": ["b"]}
+    assert result.metrics["test.adsorption.precision@4"] == 1 / 8
+    assert result.metrics["test.adsorption.recall@4"] == 1 / 2
+    assert result.metrics["test.adsorption.with_history.recall@4"] == 1
+
+
+def test_a_repeat_after_the_cut_is_left_out_and_counted(recommend):
+    rows = f"u: i1@0 i1@{8 * DAY} i2@{8 * DAY}; w: i1@0 i2@{5 * DAY - 1}"
+    result = recommend(rows, split="time", test_after="1970-01-05")
+    assert result.metrics["test.adsorption.recall@20"] == 1
+    assert (result.metrics["test.pairs"], result.metrics["test.repeats"]) == (1, 1)
+    assert result.rows.empty  # The published lists know of every row.
+
+
+@pytest.mark.parametrize("shards", [1, 3])
+def test_training_plus_test_is_the_input(tmp_path, shards):
+    single = tastes(5, users=500, each=1).assign(user=lambda rows: rows.user + 100)
+    rows = pd.concat([tastes(5, users=50), single])
+    log = read_log(worker_in(tmp_path), Inputs(snapshot(tmp_path, rows)), None, 0, shards)
+
+    held = holdouts.by_split(log, RecommendSettings(split="random"))
+
+    train = log.users.map(lambda s, events: Events(*events).pairs().rows(s.size), held.events)
+    train, test = (whole(log.users, block).dense(60) for block in (train, held.truth))
+    assert test.any() and train.any(axis=1).all() and not (train * test).any()
+    totals = rows.groupby(["user", "item"]).rating.sum()
+    np.testing.assert_allclose(np.sort((train + test)[train + test > 0]), np.sort(totals))
+
+
+def test_a_time_split_scores_what_the_past_alone_would_recommend(tmp_path):
+    rows = tastes(6, each=20)
+    late = rows.timestamp > rows.timestamp.quantile(0.8, interpolation="lower")
+    by_hand = run(tmp_path, rows[~late], test=rows[late])
+    assert run(tmp_path, rows, 2, split="time").metrics == pytest.approx(by_hand.metrics)
+
+
+def test_the_test_table_changes_no_list(tmp_path):
+    alone = run(tmp_path, tastes(7))
+    tested = run(tmp_path, tastes(7), test=tastes(8, users=150, items=80))
+    assert tested.notes == alone.notes
+    pd.testing.assert_frame_equal(tested.rows, alone.rows)
+
+
+def test_tuning_learns_whether_popularity_helps(tmp_path):
+    random = np.random.default_rng(0)
+    users = np.repeat(np.arange(400), 10)
+    by_fame = {"user": users, "item": (random.random(4000) ** 3 * 300).astype(int)}
+    assert run(tmp_path, by_fame, k=5).notes["chosen"]["popularity_penalty"] <= 0.1
+
+
+def test_tuning_is_bounded_and_leaves_given_settings_alone(tmp_path):
+    result = run(tmp_path, tastes(9, users=400), focus=1.1, validation_users=100)
+    trials = pd.DataFrame(result.notes["trials"])
+    assert 1 < len(trials) <= 15
+    assert set(trials.focus) == {1.1}
+    assert result.notes["chosen"] == trials.drop(columns="ndcg").loc[trials.ndcg.idxmax()].to_dict()
+    assert result.metrics["validation.adsorption.ndcg@20"] == pytest.approx(trials.ndcg.max())
+    assert 70 < result.metrics["validation.users"] < 130

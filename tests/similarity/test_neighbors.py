@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+from amble.similarity import neighbors
+from tests.graphs import sharded_graph_of
+from tests.matching import neighbors_of, vectors_by_id
+
+plans = pytest.mark.parametrize("shards", [1, 3])
+
+
+def ring(size):
+    return [(vertex, (vertex + 1) % size) for vertex in range(size)]
+
+
+def search(path, vectors, shards, **settings):
+    names = list(vectors) if isinstance(vectors, dict) else range(len(vectors))
+    sharded = sharded_graph_of(path, [(names[a], names[b]) for a, b in ring(len(names))], shards)
+    return neighbors_of(sharded, vectors_by_id(sharded, vectors), **settings)
+
+
+def lists_of(rows):
+    return rows.sort_values("rank").groupby("id").neighbor_id.agg(list).to_dict()
+
+
+def cosines(vectors):
+    units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    return units @ units.T - 3 * np.eye(len(units))
+
+
+@plans
+def test_a_small_graph_is_searched_exactly(tmp_path, shards):
+    vectors = np.random.default_rng(0).normal(size=(300, 7))
+    rows, found = search(tmp_path, vectors, shards, k=5)
+    exact = cosines(vectors)
+    assert lists_of(rows) == dict(enumerate(np.argsort(-exact)[:, :5].tolist()))
+    np.testing.assert_allclose(rows.similarity, exact[rows.id, rows.neighbor_id], atol=1e-6)
+    assert set(rows["rank"]) == {1, 2, 3, 4, 5}
+    assert found.recall == 1
+
+
+@plans
+def test_equal_vectors_find_each_other_and_not_themselves(tmp_path, shards):
+    rows, _ = search(tmp_path, {"a": (1, 0), "b": (1, 0), "c": (0, 1)}, shards, k=1)
+    assert lists_of(rows) == {"a": ["b"], "b": ["a"], "c": ["a"]}
+
+
+@plans
+def test_a_crowd_of_equal_vectors_ties_by_the_shorter_id(tmp_path, shards):
+    rows, _ = search(tmp_path, {str(n): (n + 1, 0) for n in range(200)}, shards, k=3)
+    lists = lists_of(rows)
+    assert (lists["1"], lists["150"]) == (["0", "2", "3"], ["0", "1", "2"])
+    assert len(rows) == 600
+
+
+@plans
+def test_an_isolated_vertex_is_nobodys_neighbour(tmp_path, shards):
+    sharded = sharded_graph_of(tmp_path, "a-b b-c", shards, vertices=["a", "b", "c", "z"])
+    vectors = {"a": (1, 0), "b": (-1, 0), "c": (-1, -1), "z": (0, 0)}
+    rows, _ = neighbors_of(sharded, vectors_by_id(sharded, vectors))
+    assert lists_of(rows) == {"a": ["c", "b"], "b": ["c", "a"], "c": ["b", "a"]}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shards", [1, 2])
+def test_a_large_graph_reaches_the_recall_asked_for(tmp_path, monkeypatch, shards):
+    monkeypatch.setattr(neighbors, "EXACT_UP_TO", 0)
+    vectors = np.random.default_rng(1).normal(size=(5000, 48))
+    exact = np.argpartition(-cosines(vectors), 10)[:, :10]
+    rows, found = search(tmp_path, vectors, shards, recall=0.97)
+    recall = (exact[rows.id] == rows.neighbor_id.to_numpy()[:, None]).sum() / exact.size
+    assert 0.95 < recall < 1
+    assert found.recall == pytest.approx(recall, abs=0.02)
+
+
+@plans
+def test_typed_vertices_keep_their_types(tmp_path, shards):
+    sharded = sharded_graph_of(
+        tmp_path, {"src": [1, 1], "dst": [2, 2], "graph": ["g", "h"]}, shards
+    )
+    rows, _ = neighbors_of(sharded, vectors_by_id(sharded, {1: (1, 0), 2: (0, 1)}), k=1)
+    assert list(rows)[4:] == ["graph_id", "neighbor_graph_id"]
+    assert (rows.id == rows.neighbor_id).all()
+    assert (rows.graph_id != rows.neighbor_graph_id).all()
