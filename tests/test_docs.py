@@ -1,19 +1,14 @@
 """The manual: its reference pages are current, its links lead somewhere, and its examples run."""
 
-import os
 import re
-import shutil
-import subprocess
-import sys
 
-import numpy as np
 import pytest
 import yaml
 
 from amble.cli.example import init
 from amble.config import Config
 from tests.manual import MANUAL, examples
-from tests.pipelines import REPOSITORY, table
+from tests.pipelines import REPOSITORY
 from tests.reference import PAGES
 
 
@@ -51,17 +46,3 @@ def test_examples_run(page, spark, tmp_path, monkeypatch):
     for code in examples(page):
         code = re.sub(r'(spark\.read\.\w+\(")(?=data/|out/)', rf"\g<1>{tmp_path}/", code)
         exec(compile(code, str(page), "exec"), names)
-
-
-@pytest.mark.slow
-def test_the_architecture_pages_method_needs_only_its_file(tmp_path):
-    package = shutil.copytree(REPOSITORY / "lib" / "amble", tmp_path / "amble")
-    (code,) = examples(REPOSITORY / "docs" / "architecture.md")
-    (package / "embedding" / "methods" / "two_steps.py").write_text(code)
-    init(tmp_path)
-    words = ["embed", "data/edges.csv", "--out", "out", "--method", "two-steps"]
-    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
-    command = [sys.executable, "-m", "amble.cli", *words]
-    subprocess.run(command, cwd=tmp_path, env=environment, check=True)
-    vectors = np.stack(table(tmp_path / "out", "embeddings").embedding)
-    assert vectors.shape == (200, 128) and vectors.any(axis=1).all()

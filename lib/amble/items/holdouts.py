@@ -59,17 +59,17 @@ def validation(log: Log, events: ShardedArray, settings: RecommendSettings, seed
     return _marked(log, events, _by_pair(mark))
 
 
-CutPoint = Callable[[Shard, Events], np.ndarray]
+Selector = Callable[[Shard, Events], np.ndarray]
 
 
-def _by_pair(mark: CutPoint) -> CutPoint:
+def _by_pair(mark: Selector) -> Selector:
     """Mark pairs, so that all the repeats of one fall on the same side."""
     return lambda shard, events: np.repeat(
         mark(shard, events.pairs()), np.diff(events.firsts(), append=len(events.users))
     )
 
 
-def _marked(log: Log, events: ShardedArray, mark: CutPoint) -> Holdout:
+def _marked(log: Log, events: ShardedArray, mark: Selector) -> Holdout:
     def divide(shard: Shard, part: tuple) -> tuple[Events, Events]:
         events = Events(*part)
         held = mark(shard, events)
