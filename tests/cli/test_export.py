@@ -40,6 +40,17 @@ def test_numpy_keeps_text_and_integers(tmp_path, ids):
         np.testing.assert_array_equal(loaded["vectors"], VECTORS)
 
 
+@pytest.mark.parametrize("odd", ["猫" * 4000, "1\0"], ids=["long", "nul"])
+def test_numpy_neither_pads_nor_merges_ids(tmp_path, odd):
+    ids = [odd, *map(str, range(999))]
+    output = publish(tmp_path, embeddings=embeddings(ids, np.ones((1000, 1))))
+    invoke("export", output, tmp_path / "v.npz")
+    with np.load(tmp_path / "v.npz") as loaded:
+        texts = np.split(loaded["ids_utf8"], loaded["ids_offsets"][1:-1])
+    assert [text.tobytes().decode() for text in texts] == ids
+    assert (tmp_path / "v.npz").stat().st_size < 30_000
+
+
 def test_types_keep_equal_ids_apart(tmp_path):
     rows = embeddings(["17", "17", "b:c", "c"], VECTORS[:4], type=["account", "device", "a", "a:b"])
     output = publish(tmp_path, embeddings=rows)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import pytrec_eval
+import scipy.stats
 
 from amble.config.recommend import RecommendSettings
 from amble.items import Inputs, holdouts
@@ -54,6 +55,21 @@ def test_a_test_user_with_no_list_is_a_miss(recommend):
     assert result.metrics["test.adsorption.precision@4"] == 1 / 8
     assert result.metrics["test.adsorption.recall@4"] == 1 / 2
     assert result.metrics["test.adsorption.with_history.recall@4"] == 1
+
+
+def test_users_with_a_history_come_first_with_their_number_and_an_interval(recommend):
+    pairs = tastes(4).drop_duplicates(["user", "item"])[["user", "item"]]
+    is_test = (pairs.index % 4 == 0) | (pairs.user < 10)
+    train, test = pairs[~is_test], pairs[is_test]
+    result = recommend(train, test=test, k=5)
+    lists, known = result.lists(), test[test.user.isin(train.user)].groupby("user").item
+    recalls = [len(set(items) & set(lists[user])) / len(items) for user, items in known]
+    low, high = scipy.stats.ttest_1samp(recalls, 0).confidence_interval()
+    metrics, name = result.metrics, "test.adsorption.with_history.recall"
+    assert metrics["test.users_with_history"] == len(recalls) < metrics["test.users"]
+    assert metrics[f"{name}@5"] == pytest.approx((low + high) / 2)
+    assert metrics[f"{name}_margin@5"] == pytest.approx((high - low) / 2)
+    assert "with_history" in next(key for key in metrics if "@" in key)
 
 
 def test_a_repeat_after_the_cut_is_left_out_and_counted(recommend):

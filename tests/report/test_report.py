@@ -7,6 +7,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from amble.errors import InputError
 from amble.report.charts import charts
+from amble.report.rendering import _compared
 from tests.published import embeddings, invoke, publish
 
 GROUPS = np.arange(90) % 3
@@ -111,3 +112,13 @@ def test_charts_put_values_at_their_ticks():
     assert read(loss) == ["1 4", "2 2", "4 0"]
     assert read(flat) == ["1 0"]
     assert read(spread) == ["1 100", "10 1", "100 10"]
+
+
+def test_recommendation_cards_say_whose_figures_they_are():
+    names = ["users", "users_with_history", "coview.with_history.ndcg@5", "coview.ndcg@5"]
+    metrics = dict(
+        zip((f"recommend.test.{name}" for name in names), (116, 28, 0.1, 0.3), strict=True)
+    )
+    cards = _compared(metrics)
+    assert cards["recommend · test · 28 users with a history"] == {"coview": {"ndcg@5": 0.1}}
+    assert cards["recommend · test · all 116 users"] == {"coview": {"ndcg@5": 0.3}}

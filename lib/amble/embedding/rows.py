@@ -14,8 +14,9 @@ _VALUES_AT_ONCE = 1 << 22
 def embedding_rows(
     shard: Shard, vectors: np.ndarray, isolated: np.ndarray, status: str, space: str
 ) -> Iterator[pa.Table]:
-    """The `embeddings` table, with `status` for the vertices that are not isolated."""
-    statuses = pa.array([status, "isolated"]).take(isolated.astype(np.int8))
+    """The `embeddings` table, with `status` for the vertices that have edges and a vector."""
+    kinds = np.where(isolated, 1, np.where(vectors.any(axis=1), 0, 2)).astype(np.int8)
+    statuses = pa.array([status, "isolated", "unfitted"]).take(kinds)
     for span, ids, types in _batches(shard, vectors):
         columns = {"embedding": to_lists(vectors[span]), "status": statuses[span]}
         yield pa.table({"id": ids, **columns, "space": pa.repeat(space, len(ids)), **types})

@@ -15,6 +15,7 @@ from amble.engine.plan import MemoryEstimate, announce, choose, received_rows
 from amble.errors import InputError
 from amble.graph import Graph, Size, on_shards
 from amble.walks import Corpus
+from amble.walks.bias_limit import refuse_extreme_bias
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ def walks_memory(size: Size, settings: Settings) -> MemoryEstimate:
 
 
 def make_walks(executor: Executor, graph: Graph, settings: Settings, shards: int) -> Corpus:
+    refuse_extreme_bias(executor, graph, settings.walks, shards)
     executor = executor.for_shards(shards)
     return walks.random_walks(executor, graph, settings, shards, executor.parallelism())
 

@@ -1,6 +1,7 @@
 """How good ranked lists are."""
 
 import numpy as np
+from scipy.special import stdtrit
 
 from amble.kernels.csr import Csr, cells_of
 
@@ -25,3 +26,20 @@ def measures(lists: np.ndarray, truth: Csr) -> np.ndarray:
     best = np.cumsum(gains)[np.minimum(wanted, k) - 1]
     count = found.sum(axis=1)
     return np.column_stack([count / k, count / wanted, (found * gains).sum(axis=1) / best])
+
+
+def moments(scores: np.ndarray) -> np.ndarray:
+    """The count, sum and sum of squares of each column of `measures`. Those of shards add up."""
+    return np.stack([(scores**power).sum(axis=0) for power in range(3)])
+
+
+def means_and_margins(totals: np.ndarray) -> dict[str, float]:
+    """From `moments`, each measure's mean, and half the width of its 95% Student's interval."""
+    counts, sums, squares = totals
+    count, means = counts[0], sums / counts
+    found = dict(zip(MEASURES, means.tolist(), strict=True))
+    if count > 1:
+        errors = np.sqrt((squares / count - means**2).clip(0) / (count - 1))
+        margins = (stdtrit(count - 1, 0.975) * errors).tolist()
+        found |= {f"{name}_margin": margin for name, margin in zip(MEASURES, margins, strict=True)}
+    return found

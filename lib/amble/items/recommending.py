@@ -110,4 +110,4 @@ def _scores(
     name: str, model: _Model, choice: Choice, held: Holdout, settings: RecommendSettings
 ) -> dict[str, float]:
     scores = scoring.compare(model.history, held.truth, model.labels, choice, settings)
-    return {f"{name}.{key}": float(value) for key, value in (scores | held.counts).items()}
+    return {f"{name}.{key}": float(value) for key, value in (held.counts | scores).items()}

@@ -1,6 +1,7 @@
 """How well lists find the held-out items, beside the two baselines of Baluja et al. (2008)."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from amble.graph import Shard
 from amble.items.coviews import coview_counts
 from amble.items.history import History
 from amble.items.lists import Choice, Lists, empty_lists, rankers, topped_up
-from amble.items.measures import MEASURES, measures
+from amble.items.measures import means_and_margins, measures, moments
 from amble.kernels.csr import Csr
 
 _AS_THEY_ARE = Choice(popularity_penalty=0.5, focus=1, rarity=0.5)
@@ -60,32 +61,43 @@ def compare(
         "popularity": popularity,
         "coview": adsorption(history, coview_counts(history, settings), [_AS_THEY_ARE], k),
     }
-    return {
-        f"{name}.{measure}@{k}": value
-        for name, method in methods.items()
-        for measure, value in _score(history, truth, method).items()
-    }
+    scores = {name: _score(history, truth, method) for name, method in methods.items()}
+    found = {"users_with_history": float(scores["adsorption"].users_with_history)}
+    for name, score in scores.items():  # These come first, since the first rows are shown.
+        found |= {f"{name}.with_history.{key}@{k}": v for key, v in score.with_history.items()}
+    for name, score in scores.items():
+        found |= {f"{name}.{key}@{k}": value for key, value in score.all_users.items()}
+    return found
 
 
-def _score(history: History, truth: ShardedArray, method: Method) -> dict[str, float]:
+class _Score(NamedTuple):
+    """A method's measures on all users and, if some have no history, on the others alone.
+
+    A user with no history gets the same popular items from every method, and says nothing of it.
+    """
+
+    users_with_history: int
+    with_history: dict[str, float]
+    all_users: dict[str, float]
+
+
+def _score(history: History, truth: ShardedArray, method: Method) -> _Score:
     log, cuts = history.log, history.log.items.cuts
 
     def step(shard: Shard, profiles: Csr, barred: Csr, truth: Csr, served: np.ndarray) -> tuple:
         users = np.flatnonzero(truth.lengths)
         (lists,) = method(shard.worker, profiles.take(users), barred.take(users))
         lists[~served[users]] = -1
-        scores = np.column_stack([measures(lists, truth.take(users)), np.ones(len(users))])
-        sums = np.stack([scores.sum(axis=0), scores[profiles.lengths[users] > 0].sum(axis=0)])
+        scores = measures(lists, truth.take(users))
+        sums = np.stack([moments(scores), moments(scores[profiles.lengths[users] > 0])])
         listed = np.unique(lists[lists >= 0])
         return shard.worker.put_all(deal(listed, listed, cuts)), sums
 
     blocks = history.profiles, history.barred, truth, log.served
     mail, sums = zip(*log.users.collect(step, *blocks), strict=True)
     listed = log.users.worker.deliver(mail, lambda _, __, items: len(np.unique(np.hstack(items))))
-    (*everyone, users), (*known, known_users) = np.sum(sums, axis=0).tolist()
-    scores = {name: total / users for name, total in zip(MEASURES, everyone, strict=True)}
-    scores["coverage"] = sum(listed) / history.counts["offered_items"]
-    if 0 < known_users < users:
-        for name, total in zip(MEASURES, known, strict=True):
-            scores[f"with_history.{name}"] = total / known_users
-    return scores
+    everyone, known = np.sum(sums, axis=0)
+    users, known_users = int(everyone[0, 0]), int(known[0, 0])
+    coverage = {"coverage": sum(listed) / history.counts["offered_items"]}
+    with_history = means_and_margins(known) if 0 < known_users < users else {}
+    return _Score(known_users, with_history, means_and_margins(everyone) | coverage)

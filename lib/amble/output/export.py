@@ -13,6 +13,8 @@ import pyarrow.compute as pc
 from amble.output.published import TYPE_COLUMNS, Published, names_of, types_of, vectors_of
 
 _TABLE = "embeddings"
+_SHORT_TEXT = 128
+_MOST_PADDING = 8
 _UNFIT_FOR_A_WORD = re.compile(r"[\s%\x00-\x1f]")
 
 
@@ -44,7 +46,10 @@ def numpy_archive(published: Published, file: BinaryIO) -> None:
         vectors = map(vectors_of, published.batches(_TABLE, ["embedding"]))
         _add(archive, "vectors", np.dtype("<f4"), (count, _width(published)), vectors)
         for column, name in arrays.items():
-            _add(archive, name, _dtype(published, column), (count,), _values(published, column))
+            if (dtype := _dtype(published, column)) is not None:
+                _add(archive, name, dtype, (count,), _values(published, column))
+            else:
+                _add_unpadded(archive, name, published, column)
 
 
 WRITERS = {
@@ -81,11 +86,32 @@ def _values(published: Published, column: str) -> Iterator[np.ndarray]:
         yield kept.to_numpy(zero_copy_only=False)
 
 
-def _dtype(published: Published, column: str) -> np.dtype:
+def _texts(published: Published, column: str) -> Iterator[pa.Array]:
+    return (names_of(batch[column]) for batch in published.batches(_TABLE, [column]))
+
+
+def _dtype(published: Published, column: str) -> np.dtype | None:
+    """None for text that NumPy's strings do not suit, as they are all padded with NUL."""
     if (first := next(_values(published, column))).dtype != object:
         return first.dtype
-    texts = (names_of(batch[column]) for batch in published.batches(_TABLE, [column]))
-    return np.dtype(f"<U{max(pc.max(pc.utf8_length(some)).as_py() for some in texts)}")
+    longest = total = 0
+    for texts in _texts(published, column):
+        if pc.any(pc.ends_with(texts, "\0")).as_py():
+            return None
+        lengths = pc.utf8_length(texts).to_numpy()
+        longest, total = max(longest, lengths.max()), total + int(lengths.sum())
+    is_even = longest <= max(_SHORT_TEXT, _MOST_PADDING * total / published.rows(_TABLE))
+    return np.dtype(f"<U{longest}") if is_even else None
+
+
+def _add_unpadded(archive: zipfile.ZipFile, name: str, published: Published, column: str) -> None:
+    """The texts end to end in `NAME_utf8`, and where each begins and ends in `NAME_offsets`."""
+    sizes = [pc.binary_length(texts).to_numpy() for texts in _texts(published, column)]
+    offsets = np.concatenate([[0], *sizes]).cumsum(dtype=np.int64)
+    _add(archive, f"{name}_offsets", offsets.dtype, offsets.shape, [offsets])
+    joined = ("".join(texts.to_pylist()).encode() for texts in _texts(published, column))
+    parts = (np.frombuffer(text, np.uint8) for text in joined)
+    _add(archive, f"{name}_utf8", np.dtype(np.uint8), (int(offsets[-1]),), parts)
 
 
 def _add(

@@ -77,7 +77,11 @@ def _compared(metrics: Mapping[str, float]) -> dict[str, dict[str, dict[str, flo
         elif ".".join(title) in metrics:
             method, measure = measure, title.pop()
         elif name.startswith("recommend.") and "@" in measure:
-            method = title.pop()
+            prefix = ".".join(title[:2])
+            method, has_history = title[2], "with_history" in title
+            count = metrics.get(f"{prefix}.{'users_with_history' if has_history else 'users'}")
+            users = "users" if count is None else f"{count:,.0f} users"
+            title[2:] = [f"{users} with a history" if has_history else f"all {users}"]
         table = tables.setdefault(" · ".join(title), {})
         table.setdefault(method or next(iter(table), "this run"), {})[measure] = value
     return tables

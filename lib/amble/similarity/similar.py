@@ -13,7 +13,7 @@ def similar(published: Published, name: str, k: int) -> pa.Table:
     """Columns `rank`, `id`, `similarity`, any type, and `name`, which is `type:id` or the id."""
     name, query = _find(published, name)
     if not query.any():
-        raise InputError(f"{name!r} is isolated, so nothing is similar to it")
+        raise InputError(f"{name!r} is isolated or unfitted, so nothing is similar to it")
     query = query / np.linalg.norm(query)
     best: list[pa.Table] = []
     for batch in published.batches("embeddings"):

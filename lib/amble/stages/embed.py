@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 EMBEDDINGS = Table(
     "embeddings",
     "id id, embedding array<float>, status string, space string",
-    "One row for every vertex. `status` is `trained`, `inferred` or `isolated`; an isolated one "
-    "has zeros. Vectors are comparable exactly when their `space` is equal.",
+    "One row for every vertex. `status` is `trained` or `inferred` or, for a vector of zeros, "
+    "`isolated` if the vertex has no edge and `unfitted` if the method found no place for it. "
+    "Vectors are comparable exactly when their `space` is equal.",
 )
 _ASKING_FOR_VECTORS = {"embedding", "walks", "neighbors", "clusters", "friends", "evaluate"}
 
