@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amble.config.embedding import WALKING_METHODS
 from amble.embedding.embedder import ABSENT_VECTORS, MODEL, Earlier, Embedding, Keep, embed
+from amble.embedding.method import method
 from amble.embedding.space import Stored
 from amble.graph import ShardedGraph
 from amble.walks import random_walks
@@ -43,9 +43,11 @@ class Day(NamedTuple):
 
 def day_of(sharded, settings, parent=None):
     """The seconds leave out the walks."""
-    corpus = None
-    if settings.embedding.method in WALKING_METHODS:
-        corpus = random_walks(sharded.worker, sharded.graph, settings, sharded.shards, tasks=2)
+    chosen, corpus = method(settings.embedding.method), None
+    if chosen.learns_from_walks:
+        corpus = random_walks(
+            sharded.worker, sharded.graph, chosen.walk, settings, sharded.shards, tasks=2
+        )
     earlier = parent.as_parent(settings.embedding.warm_start) if parent else None
     began = time.perf_counter()
     embedding = embed(sharded, settings, corpus, earlier, Keep(model=True, correction=True))

@@ -1,9 +1,8 @@
-"""Embedding methods, run on an operator without Spark."""
+"""Embedding methods, run on a sharded graph without Spark."""
 
 import numpy as np
 
 from amble.config import Settings
-from amble.config.embedding import WALKING_METHODS
 from amble.embedding.method import Training, method
 from amble.walks import random_walks
 from tests.graphs import ids_of, whole
@@ -16,10 +15,10 @@ def settings_of(name, seed=0, walks=None, **embedding):
 
 
 def fitted(sharded, settings, parent=None):
-    name, corpus = settings.embedding.method, None
-    if name in WALKING_METHODS:
-        corpus = random_walks(sharded.worker, sharded.graph, settings, sharded.shards)
-    return method(name).fit(sharded, Training(settings, corpus, parent))
+    chosen, corpus = method(settings.embedding.method), None
+    if chosen.learns_from_walks:
+        corpus = random_walks(sharded.worker, sharded.graph, chosen.walk, settings, sharded.shards)
+    return chosen.fit(sharded, Training(settings, corpus, parent))
 
 
 def vectors_of(sharded, name, **settings):
@@ -31,6 +30,6 @@ def by_id(sharded, rows):
     return rows[np.argsort(ids_of(sharded))]
 
 
-def block_of(sharded, rows):
-    """A block of the rows, which are in the order of the vertices' numbers."""
+def array_of(sharded, rows):
+    """A sharded array of the rows, which are in the order of the vertices' numbers."""
     return sharded.map(lambda shard: rows[shard.start : shard.stop])

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from amble.config.recommend import RecommendSettings
 from amble.inputs import Snapshot
-from amble.items import Inputs, recommend
+from amble.items import InteractionTables, recommend
 from amble.storage import Folder
 from tests.graphs import worker_in
 
@@ -62,8 +62,12 @@ def snapshot(path, data, files=1):
 
 def run(path, interactions, shards=1, *, files=1, threads=1, seed=0, **options):
     """Recommend. `options` are the other inputs and the settings."""
-    others = {name: snapshot(path, options.pop(name)) for name in Inputs._fields if name in options}
-    inputs = Inputs(snapshot(path, interactions, files), **others)
+    others = {
+        name: snapshot(path, options.pop(name))
+        for name in InteractionTables._fields
+        if name in options
+    }
+    inputs = InteractionTables(snapshot(path, interactions, files), **others)
     worker = replace(worker_in(path, threads), alone=shards == 1)
     result = recommend(worker, inputs, RecommendSettings.parse(options), seed, shards)
     tables = {}

@@ -6,13 +6,13 @@ from amble import friend_suggestions as friends
 from amble.config import Settings
 from amble.graph import ShardedGraph
 from amble.similarity import clusters, neighbors
-from tests.fitting import block_of, fitted
+from tests.fitting import array_of, fitted
 from tests.graphs import ids_of, read
 
 
 def vectors_by_id(sharded, vectors):
     """A block, from an array or a mapping that the ids index."""
-    return block_of(sharded, np.array([vectors[name] for name in ids_of(sharded)], np.float32))
+    return array_of(sharded, np.array([vectors[name] for name in ids_of(sharded)], np.float32))
 
 
 def neighbors_of(sharded, vectors, **settings):

@@ -1,7 +1,7 @@
-"""Who a vertex is: its key is the text of its id, after its type if it has one.
+"""How a vertex is identified. Its key is the text of its id, preceded by its type if it has one.
 
-Vertices are numbered by the hash of their key and then the key. So neither file format nor row
-order can change a number, and an integer matches the same digits in a text file.
+Vertices are numbered in the order of their keys' hashes, and then of the keys. So neither file
+format nor row order can change a number, and an integer id matches the same digits in a text file.
 """
 
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ from amble.kernels.draws import hash_texts
 _SEPARATOR = b"\x1f"
 _TEXT = pa.string()
 
-# A type that a stage's record can hold as JSON: a schema of one column, in Arrow's own encoding.
+# An Arrow type that can be saved in a stage's JSON record, as a serialised schema of one column.
 ArrowType = Annotated[
     pa.DataType,
     PlainValidator(lambda text: pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(text))).types[0]),
@@ -29,17 +29,21 @@ ArrowType = Annotated[
 
 @dataclass(frozen=True)
 class Identity:
-    """How keys turn back into the user's columns."""
+    """Converts between keys and the user's columns of ids and types.
+
+    `type_column` is `type` for typed vertices, `graph_id` for a set of graphs, and otherwise None.
+    `id_type` and `type_type` are the Arrow types of the two columns.
+    """
 
     id_type: ArrowType = _TEXT
     type_column: str | None = None
     type_type: ArrowType = _TEXT
 
     def keys(self, table: pa.Table, column: str = "id") -> pa.Array:
-        """The keys of a table that names vertices."""
+        """The key of the vertex that each row of `table` names in `column`."""
         if self.type_column is None:
             return text(table[column])
-        if self.type_column == "graph_id" and "graph" in table.column_names:  # As it is read.
+        if self.type_column == "graph_id" and "graph" in table.column_names:  # Its input name.
             return keys(table[column], table["graph"])
         if self.type_column not in table.column_names:
             raise InputError(
@@ -53,7 +57,7 @@ class Identity:
         return restore(self._piece(keys, 1) if self.type_column else keys, self.id_type)
 
     def types(self, keys: pa.Array | pa.ChunkedArray, prefix: str = "") -> dict[str, pa.Array]:
-        """The column that tells types apart, by name, or nothing if there are none."""
+        """The column of types by its name, or an empty dict if vertices have no types."""
         if self.type_column is None:
             return {}
         return {prefix + self.type_column: restore(self._piece(keys, 0), self.type_type)}
@@ -64,7 +68,7 @@ class Identity:
 
 
 def text(values: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """Values as bytes of text."""
+    """Each value as the bytes of its text. Binary values stay as they are."""
     if not (pa.types.is_binary(values.type) or pa.types.is_large_binary(values.type)):
         if pa.types.is_timestamp(values.type):
             values = values.cast(pa.timestamp("us"))
@@ -73,6 +77,7 @@ def text(values: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def keys(ids: pa.Array | pa.ChunkedArray, types: pa.ChunkedArray | str | None) -> pa.Array:
+    """The keys for `ids`. `types` is a column of types, one type for all, or None."""
     if types is None:
         return text(ids)
     prefix = _scalar(types.encode()) if isinstance(types, str) else text(types)
@@ -91,11 +96,12 @@ def restore(texts: pa.Array | pa.ChunkedArray, target: pa.DataType) -> pa.Array:
 
 
 def readable(key: bytes) -> str:
-    """A key for a message."""
+    """A key as text for a message."""
     return key.replace(_SEPARATOR, b":").decode(errors="backslashreplace")
 
 
 def hashes(keys: pa.Array) -> np.ndarray:
+    """The 64-bit hash of each key."""
     _, offsets, data = keys.buffers()
     starts = np.frombuffer(offsets, np.int64)[keys.offset : keys.offset + len(keys) + 1]
     return hash_texts(starts, np.frombuffer(data or b"", np.uint8))
@@ -111,7 +117,7 @@ def text_order(texts: pa.Array | pa.ChunkedArray) -> np.ndarray:
 
 
 def text_length(texts: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """Characters in UTF-8 text."""
+    """The number of characters in each UTF-8 text."""
     return pc.utf8_length(_whole(texts).view(pa.large_string()))
 
 

@@ -19,7 +19,7 @@ from amble.engine.resources import Resources
 from amble.graph import Matrix, Reported, ShardedGraph
 from amble.output.layout import Output
 from amble.storage import Folder
-from amble.walks import random_walks
+from amble.walks import BY_WEIGHT, random_walks
 from tests.benchmarks import harness, spark_peers
 from tests.benchmarks.harness import amble, load, race, report, scratch, timed
 from tests.graphs import sharded_graph_of
@@ -111,7 +111,7 @@ def joins():
 
         def walk(length):
             settings = Settings.parse({"walks": {"count": 2, "length": length}})
-            return random_walks(tasks, built.graph, settings, 8)
+            return random_walks(tasks, built.graph, BY_WEIGHT, settings, 8)
 
         edges = spark_peers.both_ways(spark, harness.path("com-dblp"))
         lists = edges.groupBy("src").agg(F.collect_list("dst").alias("next")).cache()
@@ -164,7 +164,7 @@ def traffic():
         sharded = compare(
             "graph", 36 * e + 70 * n, lambda: sharded_graph_of(folder, dict(edges), shards)
         )
-        walking = partial(random_walks, sharded.worker, sharded.graph, settings, shards)
+        walking = partial(random_walks, sharded.worker, sharded.graph, BY_WEIGHT, settings, shards)
         corpus = compare("walks", 80 * n * 40, walking)
         formula = 8 * n * 40 * 11 + 8 * 32 * n * corpus.slices * shards
         compare("skip-gram", formula, lambda: skipgram.fit(sharded, Training(settings, corpus)))

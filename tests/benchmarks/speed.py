@@ -12,7 +12,7 @@ from amble.config import Settings
 from amble.embedding.method import Training
 from amble.embedding.skipgram import fit
 from amble.kernels.local_walks import walk, walk_keys
-from amble.walks import chains, random_walks
+from amble.walks import BY_WEIGHT, random_walks
 from tests.benchmarks import harness
 from tests.benchmarks.harness import CORES, amble, load, measure, peer, race, report, scratch, timed
 from tests.graphs import ids_of, sharded_graph_of, whole
@@ -45,7 +45,9 @@ def training():
     for graph in ("blogcatalog", "com-dblp"):
         with scratch() as folder:
             sharded = _operator(folder, graph)
-            corpus = random_walks(sharded.worker, sharded.graph, _settings(graph), tasks=CORES)
+            corpus = random_walks(
+                sharded.worker, sharded.graph, BY_WEIGHT, _settings(graph), tasks=CORES
+            )
             fit(sharded, Training(_settings(graph, window=1), corpus))  # Loads the kernels.
             train = partial(_train, sharded, graph, corpus)
             runners = {
@@ -158,7 +160,7 @@ def _walk(sharded, settings, seed):
         return paths
 
     def every():
-        chain = chains.chain(0, whole(sharded, chains.tables(sharded, settings)), settings)
+        chain = whole(sharded, BY_WEIGHT.transitions(sharded, settings)).chain(0, walks)
         return sharded.worker.spans(partial(some, chain), len(hashes) * walks.count, 8192)
 
     return timed(every)

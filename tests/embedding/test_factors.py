@@ -4,7 +4,7 @@ from scipy.special import iv
 
 from amble.embedding.filters import filtered
 from amble.embedding.lengths import unit
-from tests.fitting import block_of, vectors_of
+from tests.fitting import array_of, vectors_of
 from tests.graphs import adjacency, communities, random_edges, sharded_graph_of, whole
 
 
@@ -48,7 +48,7 @@ def test_the_short_filter_is_the_paper_s(tmp_path, shards):
     looped = adjacency(sharded) + np.eye(30)
     transitions = looped / looped.sum(axis=1, keepdims=True)
     vectors = np.random.default_rng(0).uniform(-1, 1, (30, 5)).astype(np.float32)
-    found = whole(sharded, filtered(sharded, block_of(sharded, vectors)))
+    found = whole(sharded, filtered(sharded, array_of(sharded, vectors)))
     np.testing.assert_allclose(found, -transitions @ papers_filter(transitions, vectors), atol=1e-3)
 
 

@@ -7,14 +7,14 @@ from amble.config import Settings
 from amble.embedding.method import Training
 from amble.embedding.skipgram import fit
 from amble.graph import ShardedGraph
-from amble.walks import random_walks
+from amble.walks import BY_WEIGHT, random_walks
 from tests.graphs import communities, sharded_graph_of, whole
 
 
 def trained(sharded, parent=None, tasks=1):
     embedding = {"method": "deepwalk", "dimensions": 20, "buckets": 8}
     settings = Settings.parse({"embedding": embedding, "walks": {"count": 3, "length": 9}})
-    corpus = random_walks(sharded.worker, sharded.graph, settings, sharded.shards, tasks)
+    corpus = random_walks(sharded.worker, sharded.graph, BY_WEIGHT, settings, sharded.shards, tasks)
     return fit(sharded, Training(settings, corpus, parent))
 
 
@@ -42,5 +42,5 @@ def test_walks_that_circle_a_few_hubs_do_not_overshoot(tmp_path):
     edges += [(1000 + at, 1 + int(5 * (at / 3000) ** 2)) for at in range(3000)]
     sharded = sharded_graph_of(tmp_path, edges, directed=True)
     settings = Settings.parse({"embedding": {"method": "deepwalk", "dimensions": 32, "buckets": 1}})
-    corpus = random_walks(sharded.worker, sharded.graph, settings)
+    corpus = random_walks(sharded.worker, sharded.graph, BY_WEIGHT, settings)
     assert np.abs(whole(sharded, fit(sharded, Training(settings, corpus)).model)).max() < 5

@@ -4,7 +4,7 @@ import pytest
 from amble.config import Settings
 from amble.errors import InputError
 from amble.evaluation.classification import baseline_scores, class_scores, labelled_vertices
-from tests.fitting import block_of
+from tests.fitting import array_of
 from tests.graphs import ids_of, rows, sharded_graph_of
 
 RING = [(vertex, (vertex + 1) % 600) for vertex in range(600)]
@@ -15,7 +15,7 @@ def scores(path, labels, features, shards=1, **evaluate):
     ids, names = zip(*labels, strict=True)
     table = rows(path, 2, id=list(map(str, ids)), label=list(names))
     labelled = labelled_vertices(sharded, table.folder, table.files, settings)
-    vectors = block_of(sharded, np.array([features(at) for at in ids_of(sharded)], np.float32))
+    vectors = array_of(sharded, np.array([features(at) for at in ids_of(sharded)], np.float32))
     return (
         class_scores(sharded.worker, labelled, vectors, settings),
         baseline_scores(sharded.worker, labelled, settings),

@@ -6,14 +6,14 @@ from amble.engine import concatenate
 from amble.errors import InputError
 from amble.evaluation import links
 from amble.graph import ShardedGraph
-from tests.fitting import block_of, vectors_of
+from tests.fitting import array_of, vectors_of
 from tests.graphs import adjacency, communities, random_edges, sharded_graph_of, whole
 
 
 def scores(sharded, settings=None):
     split = links.split(sharded, settings or Settings())
     visible = ShardedGraph(sharded.worker, split.graph, sharded.shards)
-    vectors = block_of(visible, vectors_of(visible, "prone", dimensions=32))
+    vectors = array_of(visible, vectors_of(visible, "prone", dimensions=32))
     worker = sharded.worker
     return links.link_scores(worker, split, vectors, 0), links.baseline_scores(worker, split, 0)
 

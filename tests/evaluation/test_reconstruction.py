@@ -7,7 +7,7 @@ from sklearn.metrics import average_precision_score
 from amble.config import Settings
 from amble.evaluation.power_law import power_law
 from amble.evaluation.reconstruction import random_vectors, reconstruction
-from tests.fitting import block_of, vectors_of
+from tests.fitting import array_of, vectors_of
 from tests.graphs import adjacency, communities, sharded_graph_of
 
 
@@ -15,7 +15,7 @@ from tests.graphs import adjacency, communities, sharded_graph_of
 def test_scores_are_those_of_the_dense_distances(tmp_path, shards):
     sharded = sharded_graph_of(tmp_path, [*communities(0), (3, 3)], shards, directed=True)
     vectors = vectors_of(sharded, "prone", dimensions=16)
-    result = reconstruction(sharded, block_of(sharded, vectors), Settings())
+    result = reconstruction(sharded, array_of(sharded, vectors), Settings())
 
     others = ~np.eye(200, dtype=bool)
     edges = (adjacency(sharded) + adjacency(sharded).T > 0) & others
@@ -43,8 +43,8 @@ def test_a_sample_estimates_the_same_map_in_any_plan(tmp_path):
     one, many = (sharded_graph_of(tmp_path, communities(1, count=12), shards) for shards in (1, 3))
     vectors = vectors_of(one, "prone", dimensions=32)
     small = Settings.parse({"evaluate": {"sample": 150}})
-    full = reconstruction(one, block_of(one, vectors), Settings())
-    first, second = (reconstruction(at, block_of(at, vectors), small) for at in (one, many))
+    full = reconstruction(one, array_of(one, vectors), Settings())
+    first, second = (reconstruction(at, array_of(at, vectors), small) for at in (one, many))
     assert 110 < len(first.true_degrees) < 190
     assert first.scores == second.scores
     assert first.scores["map"] == pytest.approx(full.scores["map"], abs=0.03)
@@ -52,7 +52,7 @@ def test_a_sample_estimates_the_same_map_in_any_plan(tmp_path):
 
 def test_collapsed_and_random_vectors_score_like_chance(tmp_path):
     sharded = sharded_graph_of(tmp_path, [(at, (at + 1) % 200) for at in range(200)])
-    collapsed = block_of(sharded, np.full((200, 4), 0.3, np.float32))
+    collapsed = array_of(sharded, np.full((200, 4), 0.3, np.float32))
     for vectors in (collapsed, random_vectors(sharded, Settings())):
         scores = reconstruction(sharded, vectors, Settings()).scores
         assert scores["map"] < 0.06

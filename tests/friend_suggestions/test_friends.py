@@ -11,7 +11,7 @@ from amble.friend_suggestions import logit
 from amble.friend_suggestions.candidates import survey
 from amble.friend_suggestions.evidence import Evidence, judged
 from amble.kernels.csr import Csr
-from tests.fitting import block_of
+from tests.fitting import array_of
 from tests.graphs import adjacency, communities, ids_of, read, sharded_graph_of, whole
 from tests.matching import friends_of, vectors_by_id
 
@@ -104,7 +104,7 @@ def test_the_rule_offers_strangers_of_the_same_cluster_by_similarity(tmp_path, s
     angles = dict(zip("abcdxynm", [0, 0.1, 0.5, 0.3, 0.05, 2, 3, 3], strict=True))
     numbers = dict(zip("abcdxynm", [0, 0, 0, 0, 1, 1, -1, -1], strict=True))
     vectors = vectors_by_id(sharded, {v: (np.cos(a), np.sin(a)) for v, a in angles.items()})
-    clusters = block_of(sharded, np.array([numbers[name] for name in ids_of(sharded)]))
+    clusters = array_of(sharded, np.array([numbers[name] for name in ids_of(sharded)]))
     rows = read(sharded, friends.by_cluster(sharded, vectors, clusters, 10)).to_pandas()
     lists = rows.sort_values("rank").groupby("id").friend_id.agg("".join).to_dict()
     assert lists == {"a": "dc", "b": "d", "c": "a", "d": "ba"}

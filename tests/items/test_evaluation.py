@@ -7,9 +7,9 @@ import pytrec_eval
 import scipy.stats
 
 from amble.config.recommend import RecommendSettings
-from amble.items import Inputs, holdouts
+from amble.items import InteractionTables, holdouts
 from amble.items.events import Events
-from amble.items.interactions import read_log
+from amble.items.interactions import read_interactions
 from tests.graphs import whole, worker_in
 from tests.interactions import DAY, run, snapshot, tastes
 
@@ -84,12 +84,16 @@ def test_a_repeat_after_the_cut_is_left_out_and_counted(recommend):
 def test_training_plus_test_is_the_input(tmp_path, shards):
     single = tastes(5, users=500, each=1).assign(user=lambda rows: rows.user + 100)
     rows = pd.concat([tastes(5, users=50), single])
-    log = read_log(worker_in(tmp_path), Inputs(snapshot(tmp_path, rows)), None, 0, shards)
+    interactions = read_interactions(
+        worker_in(tmp_path), InteractionTables(snapshot(tmp_path, rows)), None, 0, shards
+    )
 
-    held = holdouts.by_split(log, RecommendSettings(split="random"))
+    held = holdouts.by_split(interactions, RecommendSettings(split="random"))
 
-    train = log.users.map(lambda s, events: Events(*events).pairs().rows(s.size), held.events)
-    train, test = (whole(log.users, block).dense(60) for block in (train, held.truth))
+    train = interactions.users.map(
+        lambda s, events: Events(*events).pairs().rows(s.size), held.events
+    )
+    train, test = (whole(interactions.users, block).dense(60) for block in (train, held.truth))
     assert test.any() and train.any(axis=1).all() and not (train * test).any()
     totals = rows.groupby(["user", "item"]).rating.sum()
     np.testing.assert_allclose(np.sort((train + test)[train + test > 0]), np.sort(totals))

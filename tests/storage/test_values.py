@@ -1,7 +1,10 @@
+from collections import namedtuple
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from amble.items.events import Events
 from amble.kernels.csr import from_dense
 from amble.storage import Folder
 from amble.storage.values import read_value, write_values
@@ -23,3 +26,12 @@ def test_each_value_reads_back_alone_and_the_file_never_changes(tmp_path, size):
         assert nothing is None
         flipped += 1
     assert read_value(folder, "file", *spans[2]) == values[2]
+
+
+def test_only_ambles_own_records_keep_their_type(tmp_path):
+    folder, columns = Folder.at(tmp_path), np.arange(10).reshape(5, 2)
+    foreign = namedtuple("Foreign", "events")(Events(*columns))
+    (span,) = write_values(folder, "file", [foreign])
+    found = read_value(folder, "file", *span)
+    assert type(found) is tuple and type(found[0]) is Events
+    assert found[0].items.tolist() == [2, 3]

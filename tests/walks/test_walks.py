@@ -5,9 +5,10 @@ import pytest
 from scipy.stats import chisquare
 
 from amble.config import Settings
+from amble.embedding.method import method
 from amble.kernels import steps
 from amble.kernels.csr import Csr
-from amble.walks import chains, random_walks
+from amble.walks import Transitions, WalkKind, random_walks
 from tests.graphs import adjacency, ids_of, random_edges, read, sharded_graph_of
 
 
@@ -17,7 +18,9 @@ def settings_of(method="node2vec", seed=0, beta=1, **walks):
 
 
 def corpus_of(sharded, shards=1, tasks=1, **options):
-    return random_walks(sharded.worker, sharded.graph, settings_of(**options), shards, tasks)
+    settings = settings_of(**options)
+    kind = method(settings.embedding.method).walk
+    return random_walks(sharded.worker, sharded.graph, kind, settings, shards, tasks)
 
 
 def paths_of(sharded, **options):
@@ -146,8 +149,30 @@ def test_large_star_reaches_every_leaf(tmp_path, options):
 def test_extreme_draws_stay_in_the_row(bits, other_weight):
     weights = np.array([other_weight, 0.1, *[0.1] * 41, other_weight])
     edges = Csr(np.array([0, 2, 43, 44]), np.arange(44, dtype=np.int32), weights)
-    chain = chains.chain(0, (*chains._transitions(edges), *[np.empty(0)] * 3), Settings())
+    chain = Transitions.of(edges).chain(0, Settings().walks)
     assert steps.draw_edge(chain, 2, 43, np.uint64(bits)) == (42 if bits else 2)
+
+
+@pytest.mark.parametrize("shards", [1, 3])
+def test_a_step_of_weight_zero_is_never_taken(tmp_path, shards):
+    def upward(shard):
+        edges = shard.outgoing
+        return Transitions.of(edges.reweighed(1.0 * (edges.columns > edges.owners + shard.start)))
+
+    sharded = sharded_graph_of(tmp_path, random_edges(3, 7, 18))
+    kind = WalkKind(lambda sharded, _: sharded.map(upward))
+    settings = settings_of(count=2000, length=2)
+    corpus = random_walks(sharded.worker, sharded.graph, kind, settings, shards)
+    paths = np.concatenate([sharded.worker.get(ref) for part in corpus.parts for ref in part])
+    for start, allowed in enumerate(np.triu(adjacency(sharded) > 0, 1)):
+        steps_from = paths[paths[:, 0] == start, 1]
+        assert set(steps_from) == (set(np.flatnonzero(allowed)) or {-1})
+
+
+@pytest.mark.parametrize("weight", [-1, np.nan, np.inf])
+def test_a_weight_that_is_no_chance_is_refused(weight):
+    with pytest.raises(ValueError, match="finite and at least 0"):
+        Transitions.of(Csr(np.array([0, 2]), np.arange(2, dtype=np.int32), np.array([1, weight])))
 
 
 def test_row_past_two_billion_edges(tmp_path):
@@ -156,7 +181,7 @@ def test_row_past_two_billion_edges(tmp_path):
     far = 2**31 + 5
     columns = np.memmap(tmp_path / "columns", np.int32, "w+", shape=far + 2)  # A sparse file.
     columns[far:] = [2, 1]
-    arrays = (np.array([0, far, far + 1, far + 2]), np.asarray(columns), *[np.empty(0)] * 5)
+    transitions = Transitions(np.array([0, far, far + 1, far + 2]), np.asarray(columns))
     paths = np.empty((1, 4), np.int32)
-    walk(chains.chain(0, arrays, Settings()), np.array([1]), np.zeros(1, np.uint64), paths)
+    walk(transitions.chain(0, Settings().walks), np.array([1]), np.zeros(1, np.uint64), paths)
     assert paths.tolist() == [[1, 2, 1, 2]]

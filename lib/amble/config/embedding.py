@@ -20,10 +20,12 @@ def _named_in(folder: Path) -> tuple[str, ...]:
 
 WALKING_METHODS = _named_in(_METHODS / "on_walks")
 METHODS = tuple(sorted(WALKING_METHODS + _named_in(_METHODS)))
+# The methods whose walks take `walks.p` and `walks.q`. Settings are checked with none imported.
+BIASED_METHODS = ("node2vec", "auto")
 if TYPE_CHECKING:
-    Method = str
+    MethodName = str
 else:
-    Method = Literal[METHODS]
+    MethodName = Literal[METHODS]
 
 
 class InferSettings(Section):
@@ -35,7 +37,7 @@ class InferSettings(Section):
 class EmbeddingSettings(Section):
     """The embedding method and its training."""
 
-    method: Method = Field(default="auto", description="How the vectors are made.")
+    method: MethodName = Field(default="auto", description="How the vectors are made.")
     dimensions: int = Field(default=128, ge=1, le=4096, description="The length of a vector.")
     window: int = Field(
         default=10, ge=1, le=100, description="Skip-gram: the reach to either side."

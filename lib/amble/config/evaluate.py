@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from amble.config.embedding import Method
+from amble.config.embedding import MethodName
 from amble.config.section import Section
 
 Task = Literal["classification", "links", "reconstruction"]
@@ -19,7 +19,7 @@ class EvaluateSettings(Section):
         description="By default `reconstruction`, and `classification` if there are labels. "
         "`links` trains every method again, on the edges that are not hidden.",
     )
-    methods: list[Method] = Field([], description="Other methods to train and score alongside.")
+    methods: list[MethodName] = Field([], description="Other methods to train and score alongside.")
     sample: int = Field(
         20_000, ge=100, description="About the most vertices, or hidden edges, that a task scores."
     )

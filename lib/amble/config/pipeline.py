@@ -8,7 +8,7 @@ from pydantic import ByteSize, Field, model_validator
 from amble.config.adsorption import AdsorptionSettings
 from amble.config.airflow import AirflowSettings
 from amble.config.checks import CheckSettings
-from amble.config.embedding import EmbeddingSettings, InferSettings
+from amble.config.embedding import BIASED_METHODS, EmbeddingSettings, InferSettings
 from amble.config.evaluate import EvaluateSettings
 from amble.config.friends import ClusterSettings, FriendSettings, NeighborSettings
 from amble.config.graph import GraphSettings, WalkSettings
@@ -50,10 +50,17 @@ class Settings(Section):
     friends: FriendSettings = FriendSettings()
     evaluate: EvaluateSettings = EvaluateSettings()
 
+    def with_method(self, method: str) -> Self:
+        """These settings for another embedding method, without p and q unless it takes them."""
+        unbiased = {} if method in BIASED_METHODS else {"p": 1.0, "q": 1.0}
+        embedding = self.embedding.model_copy(update={"method": method})
+        walks = self.walks.model_copy(update=unbiased)
+        return self.model_copy(update={"embedding": embedding, "walks": walks})
+
     @model_validator(mode="after")
     def _bias_has_a_use(self) -> Self:
         biased = (self.walks.p, self.walks.q) != (1, 1)
-        if biased and self.embedding.method not in ("node2vec", "auto"):
+        if biased and self.embedding.method not in BIASED_METHODS:
             raise ValueError("walks.p and walks.q need embedding.method: node2vec")
         return self
 

@@ -45,7 +45,7 @@ class Absentees:
         self.present = stored.route(sharded, part)
         refs, sizes, counts = zip(*self.present.reports, strict=True)
         self._sharded, self._stored = sharded, stored
-        self._absent: ShardedArray = sharded.block([(ref, None) for ref in refs])
+        self._absent: ShardedArray = sharded.array_of([(ref, None) for ref in refs])
         totals = np.cumsum(sum(counts))
         self._longest = int((totals <= np.max(sum(sizes))).sum()) - 1
         self.count = int(totals[self._longest])

@@ -1,19 +1,19 @@
 """What an embedding method is given and gives back.
 
-A method is one module in `amble.embedding.methods`, named like its setting with `_` for `-`.
-One that needs walks goes in `on_walks` there.
+A method is one module in `amble.embedding.methods`, named like its setting with `_` for `-`. One
+that learns from walks goes in `on_walks` there. `Method` lists what the module defines.
 """
 
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol, cast
+from typing import Any, NamedTuple
 
 from amble.config import Settings
 from amble.config.embedding import WALKING_METHODS
 from amble.engine import ShardedArray
 from amble.graph import ShardedGraph, Size
-from amble.walks import Corpus
+from amble.walks import BY_WEIGHT, Corpus, WalkKind
 
 
 @dataclass(frozen=True)
@@ -44,17 +44,32 @@ class Fit:
     files: Callable[[Any], dict[str, str]] = lambda rotation: {}
 
 
-class Method(Protocol):
-    def fit(self, sharded: ShardedGraph, training: Training) -> Fit:
-        """Embed every vertex. The caller zeroes isolated ones and aligns the rest to the parent."""
+class Method(NamedTuple):
+    """What a method's module defines.
 
-    def memory(self, size: Size, settings: Settings) -> int:
-        """The bytes of arrays that `fit` holds at its peak, on one shard."""
+    `fit` embeds every vertex. Its caller then zeroes the isolated ones, and aligns the rest to the
+    parent date. `memory` gives the bytes of arrays that `fit` holds at its peak on one shard, and
+    `one_process` whether it needs the whole graph in one shard.
 
-    def one_process(self, settings: Settings) -> bool:
-        """Whether `fit` needs the whole graph in one shard."""
+    Two more are optional. `WALK` is the method's kind of walk, by default `BY_WEIGHT`. `sent_width`
+    gives the floats per vertex that its products send between shards, by default the dimensions.
+    """
+
+    fit: Callable[[ShardedGraph, Training], Fit]
+    memory: Callable[[Size, Settings], int]
+    one_process: Callable[[Settings], bool]
+    walk: WalkKind
+    sent_width: Callable[[Settings], int]
+    learns_from_walks: bool
 
 
 def method(name: str) -> Method:
-    package = "amble.embedding.methods" + ".on_walks" * (name in WALKING_METHODS)
-    return cast(Method, importlib.import_module(f"{package}.{name.replace('-', '_')}"))
+    """Import the method that a value of `embedding.method` names."""
+    learns_from_walks = name in WALKING_METHODS
+    package = "amble.embedding.methods" + ".on_walks" * learns_from_walks
+    module = importlib.import_module(f"{package}.{name.replace('-', '_')}")
+    walk = getattr(module, "WALK", BY_WEIGHT)
+    sent_width = getattr(module, "sent_width", lambda settings: settings.embedding.dimensions)
+    return Method(
+        module.fit, module.memory, module.one_process, walk, sent_width, learns_from_walks
+    )

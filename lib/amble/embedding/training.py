@@ -1,17 +1,15 @@
-"""Training as the driver sees it: the memory of each step, and the steps on their shards."""
+"""Training as the driver runs it: estimate each step's memory, and run the step on its shards."""
 
 import logging
 
 from amble import walks
 from amble.config import Settings
-from amble.config.embedding import WALKING_METHODS
 from amble.embedding.embedder import Earlier, Embedding, Keep, embed
 from amble.embedding.method import method
 from amble.embedding.pooling import GRAPH_COLUMN, graph_embeddings
 from amble.embedding.skipgram.native import bucket_count
-from amble.embedding.skipgram.warm import SKETCH
 from amble.engine import Executor, Parquet, ShardedArray
-from amble.engine.plan import MemoryEstimate, announce, choose, received_rows
+from amble.engine.plan import MemoryEstimate, choose, choose_and_log, received_rows
 from amble.errors import InputError
 from amble.graph import Graph, Size, on_shards
 from amble.walks import Corpus
@@ -21,24 +19,25 @@ log = logging.getLogger(__name__)
 
 
 def train_afresh(executor: Executor, graph: Graph, settings: Settings) -> ShardedArray:
-    """Vectors that owe nothing to an earlier date, as for a graph with hidden edges."""
+    """Train with no warm start and no alignment, as a graph with hidden edges requires."""
     memory, resources, corpus = embedding_memory(graph.size, settings), executor.resources, None
-    shards = announce(memory, settings, resources).shards
-    if settings.embedding.method in WALKING_METHODS:
-        walk_shards = announce(walks_memory(graph.size, settings), settings, resources).shards
+    shards = choose_and_log(memory, settings, resources).shards
+    if method(settings.embedding.method).learns_from_walks:
+        walk_shards = choose_and_log(walks_memory(graph.size, settings), settings, resources).shards
         corpus = make_walks(executor, graph, settings, walk_shards)
     return make_embedding(executor, graph, settings, shards, corpus).vectors
 
 
 def walks_memory(size: Size, settings: Settings) -> MemoryEstimate:
-    whole, on_many = walks.memory(size, settings, False), walks.memory(size, settings, True)
+    kind = method(settings.embedding.method).walk
+    whole, on_many = (walks.memory(size, kind, settings, many) for many in (False, True))
     return MemoryEstimate("walks", whole, on_many)
 
 
 def make_walks(executor: Executor, graph: Graph, settings: Settings, shards: int) -> Corpus:
     refuse_extreme_bias(executor, graph, settings.walks, shards)
-    executor = executor.for_shards(shards)
-    return walks.random_walks(executor, graph, settings, shards, executor.parallelism())
+    executor, kind = executor.for_shards(shards), method(settings.embedding.method).walk
+    return walks.random_walks(executor, graph, kind, settings, shards, executor.parallelism())
 
 
 def embedding_memory(size: Size, settings: Settings) -> MemoryEstimate:
@@ -46,13 +45,12 @@ def embedding_memory(size: Size, settings: Settings) -> MemoryEstimate:
     chosen, row = method(options.method), 4 * options.dimensions
     whole = max(chosen.memory(size, settings), 4 * row * size.vertices)
     if chosen.one_process(settings):
-        name = "gensim" if options.method in WALKING_METHODS else options.method
+        name = options.trainer if chosen.learns_from_walks else options.method
         return MemoryEstimate(f"embed ({name})", whole, None)
-    # Plain skip-gram multiplies only its sketches by the graph. The others multiply vectors.
-    sent = 4 * SKETCH if options.method in ("deepwalk", "node2vec") else row
-    sent *= 2 if options.method == "auto" else 1  # Its factors are twice as wide.
+    sent = 4 * chosen.sent_width(settings)
+    # However many shards there are, a skip-gram task holds at least one bucket's vectors.
     buckets = options.buckets or bucket_count(size.vertices)
-    least = 4 * row * size.vertices // buckets if options.method in WALKING_METHODS else 0
+    least = 4 * row * size.vertices // buckets if chosen.learns_from_walks else 0
     return MemoryEstimate("embed", whole, whole + sent * received_rows(size, settings), least)
 
 
@@ -76,6 +74,7 @@ def has_graphs(graph: Graph) -> bool:
 
 
 def pool(executor: Executor, graph: Graph, settings: Settings) -> Parquet:
+    """The `graph_embeddings` table, with one vector for each whole graph."""
     if not has_graphs(graph):
         raise InputError("whole graphs need a `graph` column in the edges")
     dimensions, (vertices, edges) = settings.embedding.dimensions, graph.size

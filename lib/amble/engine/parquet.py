@@ -32,11 +32,11 @@ class Parquet:
 
     @classmethod
     def write(cls, worker: Worker, batches: Iterable[pa.Table]) -> Self:
-        """Write one or more batches, to files that an object store can copy in one request."""
+        """Write one or more batches, to files small enough for an object store to copy at once."""
         names, rows, batches = [], 0, iter(batches)
         for first in batches:
             names.append(f"{worker.area}/{uuid.uuid4().hex}.parquet")
-            # Dictionaries only slow down numbers that never repeat.
+            # Only text gets dictionary encoding, which would slow down numbers that never repeat.
             texts = [field.name for field in first.schema if pa.types.is_string(field.type)]
             with (
                 worker.root.create(names[-1]) as file,

@@ -1,4 +1,8 @@
-"""What a task can do: pass values on, use its threads, and tell how far it is."""
+"""What a task can do: store values for other tasks, use its threads, and report its progress.
+
+Tasks exchange data in MapReduce rounds. A *parcel* is the value that one sender has for one
+receiver. *Mail* is the references to all of a round's parcels, as `mail[sender][receiver]`.
+"""
 
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,7 +25,10 @@ _BYTES_AT_ONCE = 1 << 20
 
 @dataclass(frozen=True)
 class Ref:
-    """A value in the work area: a span of an immutable file. Only refs pass through the driver."""
+    """A reference to a value in the work area, as a span of bytes in an immutable file.
+
+    The driver handles only references, and never the values.
+    """
 
     name: str
     start: int
@@ -30,17 +37,21 @@ class Ref:
 
 @dataclass(frozen=True)
 class _Held(Ref):
-    """A value that never leaves its process, and so needs no file."""
+    """A value that never leaves its process, and so prerequisites no file."""
 
     value: Any = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True)
 class Worker:
-    """The inside of a task. `Executor` is the same on the driver, so code runs on either.
+    """What an algorithm sees of the engine. The driver's `Executor` is one too.
 
-    Every file gets a new name. A retried or speculative task therefore cannot harm another's
-    files, and the driver learns only the names of whole ones.
+    `area` and `scratch` are the folders under `root` for values that are kept and for those that
+    are not. A worker that is `alone` runs the whole algorithm in one process, and so holds scratch
+    values in memory.
+
+    Every file gets a new name. A retried or speculative task therefore cannot harm another's files,
+    and the driver learns only the names of complete files.
     """
 
     root: Folder
@@ -64,8 +75,8 @@ class Worker:
         with ThreadPoolExecutor(self.threads) as pool:
             return list(pool.map(work, items))
 
-    def after(self, work: Callable[[int], None], needs: Iterable[Iterable[int]]) -> None:
-        """`work(i)` on this task's threads, each once the earlier ones in `needs[i]` are done."""
+    def after(self, work: Callable[[int], None], prerequisites: Iterable[Iterable[int]]) -> None:
+        """Run `work(i)` on this task's threads, once the earlier jobs in `prerequisites[i]` end."""
 
         def run(index: int, earlier: list[Future[None]]) -> None:
             for job in earlier:
@@ -75,7 +86,7 @@ class Worker:
         jobs: list[Future[None]] = []
         with ThreadPoolExecutor(self.threads) as pool:
             try:
-                for index, earlier in enumerate(needs):
+                for index, earlier in enumerate(prerequisites):
                     jobs.append(pool.submit(run, index, [jobs[at] for at in earlier]))
                 for job in jobs:
                     job.result()
@@ -93,9 +104,10 @@ class Worker:
             yield from self.parallel(lambda span: work(*span), spans[first : first + self.threads])
 
     def by_rows(self, work: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
-        """`work(*arrays)` where each row's result depends on that row alone.
+        """Compute `work(*arrays)` in chunks of rows. A row's result must depend on that row alone.
 
-        Threads share the work, and its temporary arrays stay in the cache.
+        The chunks are shared among threads, and are small enough that temporary arrays stay in the
+        cache.
         """
         first = work(*(array[:1] for array in arrays))
         out = aligned((len(arrays[0]), *first.shape[1:]), first.dtype)
@@ -107,11 +119,11 @@ class Worker:
         return out
 
     def put(self, value: Any, keep: bool = False) -> Ref:
-        """Pass a value on to later tasks; with `keep`, to later stages too."""
+        """Store a value for later tasks of this stage or, with `keep`, for later stages too."""
         return self.put_all([value], keep)[0]
 
     def put_all(self, values: Sequence[Any], keep: bool = False) -> list[Ref]:
-        """Pass several values on in one file, from which each can be read alone."""
+        """Store several values in one file, from which each can be read alone."""
         if self.alone and not keep:
             return [_Held("", 0, 0, value) for value in values]
         name = f"{self.area if keep else self.scratch}/{uuid.uuid4().hex}"
@@ -129,16 +141,16 @@ class Worker:
             return list(pool.map(self.get, refs))
 
     def drop(self, refs: Iterable[Ref]) -> None:
-        """Delete the files of values that were not put to `keep`."""
+        """Delete the files of these values, except those that were stored with `keep`."""
         names = {ref.name for ref in refs if ref.name.startswith(f"{self.scratch}/")}
         replace(self, threads=1 if self.root.is_local else 8).parallel(self.root.delete, names)
 
     def deliver(
         self, mail: Sequence[Sequence[Ref]], receive: "Callable[[Worker, int, list[Any]], Result]"
     ) -> list[Result]:
-        """The reduce of a MapReduce round, whose map put `mail[sender][receiver]`.
+        """Run the reduce side of a round, `receive(worker, index, parcels)`, and delete the mail.
 
-        `receive(worker, index, parcels)` gets its own in order of sender, so sums have one order.
+        A receiver gets its parcels in the order of their senders, so sums always run in one order.
         """
         results = self.map(
             lambda worker, box: receive(worker, box[0], worker.get_all(box[1])),
@@ -149,5 +161,5 @@ class Worker:
 
 
 def spans_of(size: int, step: int) -> list[tuple[int, int]]:
-    """`range(size)` in steps. An empty range has one span."""
+    """The (start, stop) pairs that cover `range(size)` in steps. An empty range has one span."""
     return list(pairwise([*range(0, max(size, 1), step), size]))

@@ -34,7 +34,7 @@ class Evaluation:
     def run(self, labels: Snapshot | None) -> Self:
         tasks = self.settings.evaluate.tasks or ["classification", "reconstruction"][not labels :]
         for method in self.methods:  # Refuse what cannot fit before any long work.
-            settings = _with_method(self.settings, method)
+            settings = self.settings.with_method(method)
             choose(embedding_memory(self.graph.size, settings), settings, self.executor.resources)
         if "links" in tasks and not self.methods:
             raise InputError("`links` needs a method to train: given vectors have seen every edge")
@@ -94,7 +94,7 @@ class Evaluation:
 
     def _train(self, graph: Graph, method: str) -> ShardedArray:
         """Always from nothing: an earlier date's model has seen the hidden edges."""
-        return train_afresh(self.executor, graph, _with_method(self.settings, method))
+        return train_afresh(self.executor, graph, self.settings.with_method(method))
 
     def _note(self, task: str, method: str, scores: Mapping[str, float]) -> None:
         for name, value in scores.items():
@@ -110,11 +110,3 @@ class Evaluation:
 def evaluation_memory(size: Size, settings: Settings) -> MemoryEstimate:
     whole = 8 * settings.embedding.dimensions * size.vertices + 100 * size.edges
     return MemoryEstimate("evaluate", whole, whole)
-
-
-def _with_method(settings: Settings, method: str) -> Settings:
-    """Beside a method that takes p and q, the others go without."""
-    unbiased = {} if method in ("node2vec", "auto") else {"p": 1.0, "q": 1.0}
-    embedding = settings.embedding.model_copy(update={"method": method})
-    walks = settings.walks.model_copy(update=unbiased)
-    return settings.model_copy(update={"embedding": embedding, "walks": walks})

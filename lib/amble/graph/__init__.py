@@ -1,4 +1,4 @@
-"""The graph: numbered vertices, immutable shards of edges, and the operator that works on them."""
+"""The graph: numbered vertices, immutable shards of edges, and the way to run steps on them."""
 
 from amble.graph.graph import Graph, Size
 from amble.graph.matrix import Matrix

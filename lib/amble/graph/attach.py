@@ -25,12 +25,15 @@ def attach(
     keep: bool = False,
     select: Callable[[pa.Table], pa.Table] = lambda batch: batch,
 ) -> ShardedArray:
-    """A block from `arrange(shard, places, table)`, given each shard's rows of the Parquet files.
+    """Send each row of the Parquet files to the shard of the vertex that its `column` names.
 
-    `places` has the shard's row for the vertex that `column` names, or -1 for an unknown one.
-    The table gains that vertex's `key`. With `known_only`, one shard drops the rows of unknown
-    vertices as it reads, so that a small graph can look into a large table. `select` gives the
-    columns to send of each batch, which lets files with different columns be read together.
+    The result's parts are `arrange(shard, places, table)`. `table` has the shard's rows, with the
+    vertex's `key` added. `places` has each row's vertex as a position in the shard, or -1 if it is
+    not in the graph.
+
+    With `known_only`, a graph on one shard drops the rows of unknown vertices as it reads, so that
+    a small graph can look into a large table. `select` gives the columns to send of each batch,
+    which lets files with different columns be read together.
     """
     known = sharded.graph.vertices if known_only and sharded.shards == 1 else None
     naming, first_hashes = sharded.graph.identity, sharded.first_hashes

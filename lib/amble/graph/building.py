@@ -1,4 +1,4 @@
-"""From tables of edges to shards. No step holds more than a batch or a shard."""
+"""Build the graph's shards from tables of edges. No step holds more than a batch or a shard."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -14,12 +14,12 @@ from amble.engine import Ref, ShardedArray, Worker, concatenate, deal
 from amble.engine.parquet import batches
 from amble.errors import InputError
 from amble.graph.graph import Graph, Size, balance
-from amble.graph.numbering import Batch, announce, number, numbered
+from amble.graph.numbering import KeyBatch, number, numbered, send_keys
 from amble.identity import Identity
 from amble.inputs import Snapshot
 from amble.kernels.csr import Csr, from_entries
 
-Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
+Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # The starts, ends and weights of edges.
 MAX_WEIGHT = 1e280  # Leaves room for sums, and for node2vec's factors.
 
 
@@ -32,14 +32,16 @@ def build(
 ) -> Graph:
     """Number the vertices, drop edges of weight 0, and combine repeats."""
     naming = _identity(edges)
-    linked = _announce(worker, edges, partial(_edge_batches, settings=settings), shards)
+    linked = _send_all_keys(worker, edges, partial(_edge_batches, settings=settings), shards)
     lists = [vertices] if vertices else []
-    listed = _announce(worker, lists, partial(_vertex_batches, naming=naming), shards)
+    listed = _send_all_keys(worker, lists, partial(_vertex_batches, naming=naming), shards)
     numbering = number(worker, linked + listed)
     owned = numbering.vertices.cuts
-    cuts = tuple(mark.vertex for mark in balance(numbering.marks, shards))
+    cuts = tuple(point.vertex for point in balance(numbering.cut_points, shards))
 
-    def route(worker: Worker, item: tuple[Batch, Sequence[Ref]]) -> tuple[list[Ref], Counter[str]]:
+    def route(
+        worker: Worker, item: tuple[KeyBatch, Sequence[Ref]]
+    ) -> tuple[list[Ref], Counter[str]]:
         starts, ends, weights = numbered(worker, item[0].rows, item[1], owned)
         kept = weights > 0
         entries = (starts[kept], ends[kept], weights[kept])
@@ -48,19 +50,19 @@ def build(
 
     def assemble(worker: Worker, index: int, parcels: list[tuple[Entries, ...]]) -> tuple:
         start, stop = cuts[index : index + 2]
-        sides = [_shard(side, start, stop, settings) for side in concatenate(parcels)]
-        return [worker.put(side, keep=True) for side in sides], tally(sides, start)
+        sides = [_shard_edges(side, start, stop, settings) for side in concatenate(parcels)]
+        return [worker.put(side, keep=True) for side in sides], shard_counts(sides, start)
 
     mail, read = zip(*worker.map(route, zip(linked, numbering.answers, strict=False)), strict=True)
     parts, found = zip(*worker.deliver(mail, assemble), strict=True)
     worker.drop([batch.rows for batch in linked + listed] + list(numbering.answers[0]))
-    size, counts = summary(found, owned[-1], settings.directed)
+    size, counts = total_counts(found, owned[-1], settings.directed)
     counts |= {name: sum(batch[name] for batch in read) for name in ("rows", "zero_weights")}
     counts["repeats"] = counts["rows"] - counts["zero_weights"] - counts["edges"]
     if vertices:
         counts["unlisted"] = numbering.unlisted
     outgoing, incoming = (
-        ShardedArray(cuts, tuple(part[side] for part in parts)) for side in (0, -1)
+        ShardedArray[Csr](cuts, tuple(part[side] for part in parts)) for side in (0, -1)
     )
     return Graph(
         naming,
@@ -69,12 +71,12 @@ def build(
         numbering.vertices,
         outgoing,
         incoming,
-        numbering.marks,
+        numbering.cut_points,
         counts,
     )
 
 
-def tally(sides: Sequence[Csr], first: int) -> dict[str, int]:
+def shard_counts(sides: Sequence[Csr], first: int) -> dict[str, int]:
     """The counts of one shard, from its outgoing and incoming rows."""
     degrees = sum(side.lengths for side in sides)
     assert isinstance(degrees, np.ndarray)
@@ -86,11 +88,12 @@ def tally(sides: Sequence[Csr], first: int) -> dict[str, int]:
     }
 
 
-def summary(
-    tallies: Sequence[dict[str, int]], vertices: int, directed: bool
+def total_counts(
+    by_shard: Sequence[dict[str, int]], vertices: int, directed: bool
 ) -> tuple[Size, dict[str, int]]:
+    """The size and the counts of the whole graph, from each shard's `shard_counts`."""
     stored, loops, isolated = (
-        sum(shard[name] for shard in tallies) for name in ("stored", "loops", "isolated")
+        sum(shard[name] for shard in by_shard) for name in ("stored", "loops", "isolated")
     )
     if not stored:
         raise InputError("no edge is left: each has weight 0 or was filtered out")
@@ -99,7 +102,7 @@ def summary(
         "edges": stored if directed else (stored + loops) // 2,
         "loops": loops,
         "isolated": isolated,
-        "max_degree": max(shard["max_degree"] for shard in tallies),
+        "max_degree": max(shard["max_degree"] for shard in by_shard),
     }
 
 
@@ -116,15 +119,15 @@ def _identity(edges: Sequence[Snapshot]) -> Identity:
     return Identity(id_type, "type" if any(types) else None)
 
 
-def _announce(
+def _send_all_keys(
     worker: Worker,
     tables: Sequence[Snapshot],
     read: Callable[[Snapshot, str], Iterator[tuple[pa.Array, np.ndarray | None]]],
     shards: int,
-) -> list[Batch]:
+) -> list[KeyBatch]:
     sent = worker.map(
         lambda worker, file: [
-            announce(worker, keys, weights, shards) for keys, weights in read(*file)
+            send_keys(worker, keys, weights, shards) for keys, weights in read(*file)
         ],
         [(table, name) for table in tables for name in table.files],
     )
@@ -134,6 +137,7 @@ def _announce(
 def _edge_batches(
     table: Snapshot, name: str, settings: GraphSettings
 ) -> Iterator[tuple[pa.Array, np.ndarray]]:
+    """For each batch, the keys of all its starts and then all its ends, and the weights."""
     for batch in batches(table.folder, name):
         graphs = batch["graph"] if "graph" in batch.column_names else None
         ends = [
@@ -166,7 +170,7 @@ def _vertex_batches(
 
 
 def _parcels(entries: Entries, cuts: Sequence[int], directed: bool) -> list[tuple[Entries, ...]]:
-    """Each edge goes to the shards of both its ends."""
+    """A parcel for each shard. Each edge goes to the shards of both its ends."""
     starts, ends, weights = entries
     if directed:
         sides = [entries, (ends, starts, weights)]
@@ -176,7 +180,7 @@ def _parcels(entries: Entries, cuts: Sequence[int], directed: bool) -> list[tupl
     return list(zip(*(deal(side, side[0], cuts) for side in sides), strict=True))
 
 
-def _shard(entries: Entries, start: int, stop: int, settings: GraphSettings) -> Csr:
+def _shard_edges(entries: Entries, start: int, stop: int, settings: GraphSettings) -> Csr:
     rows, columns, weights = entries
     repeats = settings.repeats if settings.weighted else "max"
     return from_entries(rows - start, columns, weights, stop - start, repeats)

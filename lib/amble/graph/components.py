@@ -1,4 +1,4 @@
-"""Weak components, on one shard or on many."""
+"""Weakly connected components, on one shard or on many."""
 
 from dataclasses import replace
 from functools import partial
@@ -13,12 +13,13 @@ Parcel = tuple[np.ndarray, np.ndarray]
 
 
 def components(
-    sharded: ShardedGraph, links: ShardedArray, roots: ShardedArray | None = None
-) -> ShardedArray:
-    """The lowest vertex that `links` connect each one with, in either direction.
+    sharded: ShardedGraph, links: ShardedArray[Csr], roots: ShardedArray[np.ndarray] | None = None
+) -> ShardedArray[np.ndarray]:
+    """Each vertex's root: the lowest vertex that `links` connect it with, in either direction.
 
-    In a round, each link hooks the higher of its ends' roots to the lower, and each vertex moves
-    on to its root's root (Shiloach, Vishkin 1982). `roots` is a result for fewer links.
+    In a round, each link hooks the higher of its ends' roots to the lower, and each vertex moves on
+    to its root's root (Shiloach, Vishkin 1982). `roots` may be the result for a subset of the
+    links, to start from.
     """
     roots = roots or sharded.map(lambda shard: np.arange(shard.start, shard.stop, dtype=np.int32))
     while True:
@@ -52,7 +53,10 @@ def _hooked(shard: Shard, parcels: list[Parcel], roots: ShardedArray) -> Reporte
 def parcels_by_root(
     shard: Shard, roots: np.ndarray, values: np.ndarray, combine: np.ufunc
 ) -> list[Parcel]:
-    """One value for each root, so that a giant group does not swamp the shard that holds it."""
+    """Combine the values of each root into one, and address that to the root's shard.
+
+    Without combining, a giant group would swamp the shard that holds its root.
+    """
     order = np.argsort(roots)
     roots, starts = np.unique(roots[order], return_index=True)
     parcel = roots, combine.reduceat(values[order], starts)

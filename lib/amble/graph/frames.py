@@ -21,7 +21,10 @@ from amble.graph.views import simple
 
 
 def filtered(executor: Executor, graph: Graph, settings: GraphSettings, shards: int) -> Graph:
-    """The k-core first, since taking it can split a component. Both ignore direction."""
+    """Keep the k-core, and then the largest component. Both ignore direction.
+
+    The k-core comes first, since taking it can split a component.
+    """
     if settings.min_core:
         cores = _graph_frame(executor, graph, shards).k_core(use_local_checkpoints=True)
         kept = cores.where(F.col("kcore") >= settings.min_core)
@@ -42,7 +45,7 @@ def filtered(executor: Executor, graph: Graph, settings: GraphSettings, shards: 
 
 
 def _graph_frame(executor: Executor, graph: Graph, shards: int) -> Any:
-    """Vertices by number, and each linked pair once."""
+    """A GraphFrame whose ids are the vertices' numbers, with each linked pair once."""
     from graphframes import GraphFrame
 
     def pairs(shard: Shard) -> Iterator[pa.Table]:
@@ -52,7 +55,7 @@ def _graph_frame(executor: Executor, graph: Graph, shards: int) -> Any:
 
     edges = on_shards(executor, graph, shards, ShardedGraph.write, pairs)
     spark = executor.spark.newSession()  # The caller's settings stay as they were.
-    spark.conf.set("spark.sql.adaptive.enabled", "true")  # Components leaves skew to it.
+    spark.conf.set("spark.sql.adaptive.enabled", "true")  # GraphFrames relies on it for skew.
     spark.conf.set("spark.sql.shuffle.partitions", max(shards, executor.parallelism()))
     frame = edges.frame(executor.root, spark)
     try:
@@ -65,21 +68,22 @@ def _graph_frame(executor: Executor, graph: Graph, shards: int) -> Any:
 
 
 def _only(executor: Executor, graph: Graph, shards: int, kept: DataFrame, reason: str) -> Graph:
+    """The subgraph of the vertices whose numbers are in the `id` column of `kept`."""
     files = Parquet.save(executor, kept.select("id")).files
 
-    def program(sharded: ShardedGraph) -> Graph:
+    def restrict(sharded: ShardedGraph) -> Graph:
         cuts = sharded.cuts
 
         def route(worker: Worker, name: str) -> list:
             numbers = concatenate(list(batches(worker.root, name)))["id"].to_numpy()
             return worker.put_all(deal(numbers, numbers, cuts))
 
-        marked = sharded.receive(
+        is_kept = sharded.receive(
             sharded.worker.map(route, files),
             lambda shard, parcels: np.isin(
                 np.arange(shard.start, shard.stop), concatenate(parcels)
             ),
         )
-        return subgraph(sharded, marked, reason)
+        return subgraph(sharded, is_kept, reason)
 
-    return on_shards(executor, graph, shards, program)
+    return on_shards(executor, graph, shards, restrict)

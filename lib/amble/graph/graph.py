@@ -4,22 +4,27 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from amble.engine import ShardedArray
 from amble.identity import Identity
+from amble.kernels.csr import Csr
 
 VERTEX_COST = 8  # A vertex's state weighs on a shard about as much as this many edges.
 
 
 class Size(NamedTuple):
-    """Vertices, and stored edges: an undirected edge is stored at both ends."""
+    """The numbers of vertices and of stored edges. An undirected edge is stored at both ends."""
 
     vertices: int
     edges: int
 
 
 class CutPoint(NamedTuple):
-    """A place where a shard may begin: a vertex's number and hash, and the cost before it."""
+    """A vertex at which a shard may begin: its number, its hash, and the cost of all before it.
+
+    The cost of a vertex is its degree plus `VERTEX_COST`.
+    """
 
     vertex: int
     hash: int
@@ -28,32 +33,33 @@ class CutPoint(NamedTuple):
 
 @dataclass(frozen=True)
 class Graph:
-    """Vertices numbered from 0, and their edges in `Csr` rows with float64 weights.
+    """Vertices numbered from 0, and their edges as `Csr` rows with float64 weights.
 
-    `vertices` has the columns `key` and `hash`. The two blocks of edges are one and the same
-    unless the graph is directed. `counts` says what cleaning found.
+    `vertices` has the columns `key` and `hash`. `outgoing` and `incoming` are the same array unless
+    the graph is directed. `cut_points` are where it may be cut into shards, and `counts` says what
+    building and filtering found.
     """
 
     identity: Identity
     directed: bool
     size: Size
-    vertices: ShardedArray
-    outgoing: ShardedArray
-    incoming: ShardedArray
-    marks: tuple[CutPoint, ...]
+    vertices: ShardedArray[pa.Table]
+    outgoing: ShardedArray[Csr]
+    incoming: ShardedArray[Csr]
+    cut_points: tuple[CutPoint, ...]
     counts: dict[str, int]
     dropped_hubs: dict[str, int] = field(default_factory=dict)
 
     @property
-    def sides(self) -> list[ShardedArray]:
+    def sides(self) -> list[ShardedArray[Csr]]:
         """The outgoing edges and, where they are not the same, the incoming ones."""
         return [self.outgoing, self.incoming][: 1 + self.directed]
 
 
-def marks_within(
+def cut_points_within(
     hashes: np.ndarray, degrees: np.ndarray, shards: int
 ) -> tuple[list[CutPoint], int]:
-    """Marks at even steps of cost through one part of the vertices, and the part's whole cost."""
+    """Cut points at even steps of cost through one part of the vertices, and its total cost."""
     costs = np.concatenate([[0], np.cumsum(degrees + VERTEX_COST)])
     steps = np.linspace(0, costs[-1], max(64, 8192 // shards), endpoint=False)
     places = np.searchsorted(costs, steps)
@@ -62,20 +68,22 @@ def marks_within(
     return [CutPoint(int(at), int(hashes[at]), int(costs[at])) for at in places], int(costs[-1])
 
 
-def join_marks(
+def join_cut_points(
     parts: list[tuple[list[CutPoint], int]], cuts: tuple[int, ...]
 ) -> tuple[CutPoint, ...]:
-    """The marks of consecutive parts, and a last one that ends them."""
+    """The cut points of consecutive parts as those of the whole graph, plus one for its end."""
     joined, cost = [], 0
-    for (marks, total), first in zip(parts, cuts, strict=False):
-        joined += [CutPoint(first + mark.vertex, mark.hash, cost + mark.cost) for mark in marks]
+    for (cut_points, total), first in zip(parts, cuts, strict=False):
+        joined += [
+            CutPoint(first + point.vertex, point.hash, cost + point.cost) for point in cut_points
+        ]
         cost += total
     return (*joined, CutPoint(cuts[-1], 2**64 - 1, cost))
 
 
-def balance(marks: tuple[CutPoint, ...], shards: int) -> list[CutPoint]:
+def balance(cut_points: tuple[CutPoint, ...], shards: int) -> list[CutPoint]:
     """The bounds of at most `shards` shards of about equal cost, none of them empty."""
-    costs = np.array([mark.cost for mark in marks])
+    costs = np.array([point.cost for point in cut_points])
     goals = np.linspace(0, costs[-1], shards + 1)
-    nearest = np.rint(np.interp(goals, costs, np.arange(len(marks)))).astype(int)
-    return [marks[at] for at in np.unique(nearest)]
+    nearest = np.rint(np.interp(goals, costs, np.arange(len(cut_points)))).astype(int)
+    return [cut_points[at] for at in np.unique(nearest)]

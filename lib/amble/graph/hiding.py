@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from amble.graph.building import summary, tally
+from amble.graph.building import shard_counts, total_counts
 from amble.graph.graph import Graph
 from amble.graph.matrix import Matrix
 from amble.graph.sharded_graph import Shard, ShardedGraph
@@ -13,23 +13,26 @@ from amble.kernels.draws import uniform
 
 
 def pair_draws(shard: Shard, edges: Csr, ends: np.ndarray, seed: int, purpose: int) -> np.ndarray:
-    """A draw for each edge, the same from both its ends. `ends` has the columns' hashes."""
+    """A draw in [0, 1) for each edge, equal from both ends. `ends` has the columns' hashes."""
     return uniform(shard.hashes[edges.owners] + ends, seed, purpose, 1)[:, 0]
 
 
 def hide_edges(sharded: ShardedGraph, share: float, seed: int, purpose: int) -> Graph:
-    """Every vertex stays, with its number. Both directions of a pair go together."""
+    """Remove a random `share` of the edges, both directions of a pair together.
+
+    Every vertex stays, and keeps its number.
+    """
 
     def visible(shard: Shard, edges: Csr, ends: np.ndarray) -> Csr:
         return edges.where(pair_draws(shard, edges, ends, seed, purpose) >= share)
 
     graph, hashes = sharded.graph, sharded.map(lambda shard: shard.hashes)
     sides = [
-        sharded.map(visible, block, Matrix(sharded, block).at_columns(hashes), keep=True)
-        for block in graph.sides
+        sharded.map(visible, array, Matrix(sharded, array).at_columns(hashes), keep=True)
+        for array in graph.sides
     ]
-    tallies = sharded.collect(lambda shard, *sides: tally(sides, shard.start), *sides)
-    size, counts = summary(tallies, graph.size.vertices, graph.directed)
+    by_shard = sharded.collect(lambda shard, *sides: shard_counts(sides, shard.start), *sides)
+    size, counts = total_counts(by_shard, graph.size.vertices, graph.directed)
     return replace(
         graph, size=size, outgoing=sides[0], incoming=sides[-1], counts=graph.counts | counts
     )

@@ -25,6 +25,7 @@ def hubs(sharded: ShardedGraph, count: int = 10) -> dict[str, int]:
 
 
 def without_hubs(sharded: ShardedGraph, max_degree: int) -> Graph:
+    """Drop the vertices with more than `max_degree` neighbours, and record the largest."""
     dropped = {name: degree for name, degree in hubs(sharded).items() if degree > max_degree}
     kept = sharded.map(lambda shard: simple(shard).lengths <= max_degree)
     return replace(subgraph(sharded, kept, "max_degree"), dropped_hubs=dropped)

@@ -1,4 +1,4 @@
-"""A sparse matrix over the vertices, which multiplies blocks of vectors."""
+"""A sparse matrix over the vertices, which multiplies sharded arrays of vectors."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from amble.engine import ShardedArray, Worker, concatenate, take
+from amble.engine.sharded_array import Part
 from amble.graph.sharded_graph import Shard, ShardedGraph
 from amble.kernels.csr import Csr, offsets_of
 from amble.kernels.products import multiply_dense
@@ -15,44 +16,46 @@ _VALUES_AT_ONCE = 1 << 21
 
 
 class Matrix:
-    """A block of `Csr` rows whose columns are vertices.
+    """A vertices × vertices matrix, made of a sharded array of `Csr` rows.
 
-    On many shards a product is one MapReduce round: map sends each shard the rows that its
-    columns name, and reduce sums them over its edges. They arrive in column order, so the sums
-    are bit for bit those of one shard.
+    `matrix @ array` takes and gives a row for each vertex. On many shards it is one MapReduce
+    round: map sends each shard the rows that its columns name, and reduce sums them over its edges.
+    They arrive in column order, so the sums are bit for bit those of one shard.
     """
 
-    def __init__(self, sharded: ShardedGraph, rows: ShardedArray) -> None:
+    def __init__(self, sharded: ShardedGraph, rows: ShardedArray[Csr]) -> None:
         self.sharded, self._rows, self._requests = sharded, rows, None
         if sharded.shards > 1:
             self._requests = sharded.receive(sharded.send(_request, rows), _note_requests)
             self._rows = sharded.map(_renumber, rows)
 
-    def __matmul__(self, block: ShardedArray) -> ShardedArray:
-        return self.gather(lambda shard, edges, rows: product(shard.worker, edges, rows), block)
+    def __matmul__(self, array: ShardedArray[np.ndarray]) -> ShardedArray[np.ndarray]:
+        return self.gather(lambda shard, edges, rows: product(shard.worker, edges, rows), array)
 
-    def at_columns(self, block: ShardedArray) -> ShardedArray:
-        """For each entry of the matrix, in order, the block's row at that entry's column."""
-        return self.gather(lambda _, edges, rows: take(rows, edges.columns), block)
+    def at_columns(self, array: ShardedArray[Part]) -> ShardedArray[Part]:
+        """For each entry of the matrix, in order, the array's row at that entry's column."""
+        return self.gather(lambda _, edges, rows: take(rows, edges.columns), array)
 
     def gather(
         self,
         step: Callable[..., Any],
         source: ShardedArray,
-        *blocks: ShardedArray,
+        *arrays: ShardedArray,
         keep: bool = False,
     ) -> ShardedArray:
-        """A new block from `step(shard, edges, rows, *parts)`.
+        """Fetch the rows of `source` that each shard's entries name, and run a step on them.
 
-        `rows` are those of `source` that the shard needs, and the columns of `edges` index them.
+        The result's parts are `step(shard, edges, rows, *parts)`. `edges` is the shard's part of
+        the matrix, with columns that index the fetched `rows`. `parts` are its own rows of
+        `arrays`.
         """
         if self._requests is None:
-            return self.sharded.map(step, self._rows, source, *blocks, keep=keep)
+            return self.sharded.map(step, self._rows, source, *arrays, keep=keep)
         return self.sharded.receive(
             self.sharded.send(_answer, self._requests, source),
             lambda shard, parcels, edges, *parts: step(shard, edges, concatenate(parcels), *parts),
             self._rows,
-            *blocks,
+            *arrays,
             keep=keep,
         )
 
@@ -78,15 +81,18 @@ def product(
 
 
 def _request(shard: Shard, edges: Csr) -> list[np.ndarray]:
+    """For each shard, the vertices there that this shard's columns name."""
     needed = np.unique(edges.columns)
     return np.split(needed, np.searchsorted(needed, shard.cuts[1:-1]))
 
 
 def _note_requests(shard: Shard, parcels: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the rows that the other shards want, and each shard's offset into them."""
     return offsets_of(list(map(len, parcels))), np.concatenate(parcels) - shard.start
 
 
 def _renumber(_: Shard, edges: Csr) -> Csr:
+    """Make the columns index the rows that the shard will receive."""
     return edges._replace(columns=np.unique(edges.columns, return_inverse=True)[1].astype(np.int32))
 
 

@@ -1,7 +1,8 @@
-"""Number the vertices without collecting them.
+"""Number the vertices without collecting them in one place.
 
-Each batch of the input sends its distinct keys to the owners of their hashes. An owner sorts the
-keys that it got, and answers each batch with their places.
+The range of hashes is divided evenly among tasks, called owners. Each batch of the input sends its
+distinct keys to the owners of their hashes. An owner sorts the keys that it received, and answers
+each batch with their positions in that order.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,13 +17,13 @@ from amble import identity
 from amble.engine import Ref, ShardedArray, Worker, concatenate
 from amble.engine.sharded_array import split
 from amble.errors import InputError
-from amble.graph.graph import CutPoint, join_marks, marks_within
+from amble.graph.graph import CutPoint, cut_points_within, join_cut_points
 from amble.kernels.csr import offsets_of
 from amble.tables import MAX_VERTICES
 
 
-class Batch(NamedTuple):
-    """A batch of input: its distinct keys for each owner, and its rows as codes into those."""
+class KeyBatch(NamedTuple):
+    """A batch of input: its distinct keys for each owner, and its rows as indices into those."""
 
     keys: list[Ref]
     rows: Ref
@@ -30,16 +31,22 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Numbering:
-    """The vertices in order, and `answers[batch][owner]`, the places of a batch's keys."""
+    """The vertices in order, and in `answers[batch][owner]` the positions of a batch's keys.
 
-    vertices: ShardedArray
-    marks: tuple[CutPoint, ...]
+    `unlisted` counts the vertices that are in no vertex list.
+    """
+
+    vertices: ShardedArray[pa.Table]
+    cut_points: tuple[CutPoint, ...]
     answers: list[tuple[Ref, ...]]
     unlisted: int
 
 
-def announce(worker: Worker, keys: pa.Array, weights: np.ndarray | None, owners: int) -> Batch:
-    """Send out a batch: the ends of edges, starts first, or with no `weights` a vertex list."""
+def send_keys(worker: Worker, keys: pa.Array, weights: np.ndarray | None, owners: int) -> KeyBatch:
+    """Send a batch's distinct keys to their owners.
+
+    For edges, `keys` has all the starts and then all the ends. A vertex list has no `weights`.
+    """
     coded = keys.dictionary_encode()
     codes, hashes = coded.indices.to_numpy(), identity.hashes(coded.dictionary)
     owner = ((hashes >> np.uint64(32)) * np.uint64(owners) >> np.uint64(32)).astype(np.int64)
@@ -47,10 +54,13 @@ def announce(worker: Worker, keys: pa.Array, weights: np.ndarray | None, owners:
     table = pa.table({"key": coded.dictionary, "hash": hashes, "uses": uses})
     places = np.empty(len(hashes), np.int32)
     places[np.argsort(owner, kind="stable")] = np.arange(len(hashes))
-    return Batch(worker.put_all(split(table, owner, owners)), worker.put((places[codes], weights)))
+    return KeyBatch(
+        worker.put_all(split(table, owner, owners)), worker.put((places[codes], weights))
+    )
 
 
-def number(worker: Worker, batches: Sequence[Batch]) -> Numbering:
+def number(worker: Worker, batches: Sequence[KeyBatch]) -> Numbering:
+    """Have each owner sort its keys, and answer every batch."""
     owners = len(batches[0].keys)
 
     def sort(worker: Worker, _: int, parcels: list[pa.Table]) -> tuple:
@@ -65,19 +75,19 @@ def number(worker: Worker, batches: Sequence[Batch]) -> Numbering:
         return (
             len(order),
             worker.put(vertices, keep=True),
-            marks_within(vertices["hash"].to_numpy(), degrees, owners),
+            cut_points_within(vertices["hash"].to_numpy(), degrees, owners),
             worker.put_all(np.split(places, offsets_of(list(map(len, parcels)))[1:-1])),
             len(order) - len(np.unique(places[uses == 0])),
         )
 
     results = worker.deliver([batch.keys for batch in batches], sort)
-    sizes, parts, marks, answers, unlisted = zip(*results, strict=True)
+    sizes, parts, cut_points, answers, unlisted = zip(*results, strict=True)
     if sum(sizes) > MAX_VERTICES:
         raise InputError(f"{sum(sizes):,} vertices are over the limit of {MAX_VERTICES:,}")
     cuts = tuple(offsets_of(sizes).tolist())
     by_batch = list(zip(*answers, strict=True))
     return Numbering(
-        ShardedArray(cuts, parts), join_marks(list(marks), cuts), by_batch, sum(unlisted)
+        ShardedArray(cuts, parts), join_cut_points(list(cut_points), cuts), by_batch, sum(unlisted)
     )
 
 

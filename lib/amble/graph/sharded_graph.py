@@ -1,25 +1,29 @@
-"""The operator: write an algorithm once as steps on shards, and it runs on one or on many."""
+"""Write an algorithm once, as steps on a shard, and run it on one shard or on many."""
 
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from amble.engine import Executor, Parquet, Ref, ShardedArray, Worker
-from amble.engine.sharded_array import add_up
+from amble.engine.sharded_array import Part, add_up
 from amble.graph.graph import Graph, balance
 from amble.kernels import draws
 from amble.kernels.csr import Csr
 
+Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
 class Reported(NamedTuple):
-    """What a step returns to make a part and also send back a small value, for `reports`."""
+    """A step's result in two pieces: the `part` to store, and a small `report` for the driver.
+
+    The reports of all shards become the new array's `reports`.
+    """
 
     part: Any
     report: Any
@@ -27,7 +31,7 @@ class Reported(NamedTuple):
 
 @dataclass(frozen=True)
 class Shard:
-    """A task's range of vertices. What it does not ask for is not fetched."""
+    """The range of vertices that a task works on. Its data is fetched only when it is asked for."""
 
     worker: Worker
     graph: Graph
@@ -70,11 +74,12 @@ class Shard:
     def isolated(self) -> np.ndarray:
         return (self.outgoing.lengths == 0) & (self.incoming.lengths == 0)
 
-    def rows(self, block: ShardedArray) -> Any:
-        return block.rows(self.worker, self.start, self.stop)
+    def rows(self, array: ShardedArray[Part]) -> Part:
+        """This shard's rows of `array`."""
+        return array.rows(self.worker, self.start, self.stop)
 
     def uniform(self, seed: int, purpose: str, width: int) -> np.ndarray:
-        """`width` draws in [0, 1) for each vertex, the same in any plan and any graph."""
+        """Vertices × `width` draws in [0, 1). A vertex gets the same ones in any plan or graph."""
         stream = int.from_bytes(purpose.encode()) % (2**61 - 1)
         return self.worker.by_rows(
             lambda hashes: draws.uniform(hashes, seed, stream, width), self.hashes
@@ -86,83 +91,89 @@ class Shard:
 
 
 class ShardedGraph:
-    """A graph cut into shards of about equal cost.
+    """A graph cut into shards of about equal cost, and the ways to run a step on each shard.
 
-    A step is `step(shard, *parts)`, given each block's rows for that shard. It must leave them
-    unchanged, and its closure is shipped to the task, so it must not hold the operator.
+    A step is called as `step(shard, *parts)`, with that shard's rows of each of the given arrays.
+    It must leave them unchanged. Its closure is sent to the task, so it must not refer to the
+    `ShardedGraph`.
     """
 
     def __init__(self, worker: Worker, graph: Graph, shards: int = 1) -> None:
-        bounds = balance(graph.marks, shards)
+        bounds = balance(graph.cut_points, shards)
         self.worker, self.graph = worker, graph
-        self.cuts = tuple(mark.vertex for mark in bounds)
-        self.first_hashes = np.array([0, *(mark.hash for mark in bounds[1:-1])], np.uint64)
+        self.cuts = tuple(point.vertex for point in bounds)
+        self.first_hashes = np.array([0, *(point.hash for point in bounds[1:-1])], np.uint64)
 
     @property
     def shards(self) -> int:
         return len(self.cuts) - 1
 
-    def collect(self, step: Callable[..., Result], *blocks: ShardedArray) -> list[Result]:
-        """A small result from each shard, in order."""
+    def collect(self, step: Callable[..., Result], *arrays: ShardedArray) -> list[Result]:
+        """Run a step on each shard, and return the results in order. They must be small."""
         graph, cuts = self.graph, self.cuts
 
         def work(worker: Worker, index: int) -> Result:
             shard = Shard(worker, graph, cuts, index)
-            return step(shard, *map(shard.rows, blocks))
+            return step(shard, *map(shard.rows, arrays))
 
         return self.worker.map(work, range(self.shards))
 
-    def sum(self, step: Callable[..., Any], *blocks: ShardedArray) -> Any:
+    def sum(self, step: Callable[..., Any], *arrays: ShardedArray) -> Any:
         """The sum of a number, a small array or a tuple of those from each shard."""
-        return add_up(self.collect(step, *blocks))
+        return add_up(self.collect(step, *arrays))
 
     def map(
-        self, step: Callable[..., Any], *blocks: ShardedArray, keep: bool = False
+        self, step: Callable[..., Any], *arrays: ShardedArray, keep: bool = False
     ) -> ShardedArray:
-        """A new block. Unless it is to `keep`, its files go when it does."""
-        return self.block(self.collect(_putting(step, keep), *blocks))
+        """Run a step on each shard, and store the results as the parts of a new array.
 
-    def write(self, step: Callable[..., Iterable[pa.Table]], *blocks: ShardedArray) -> Parquet:
+        Unless `keep` is set, the array's files are deleted when it is garbage collected.
+        """
+        return self.array_of(self.collect(_storing(step, keep), *arrays))
+
+    def write(self, step: Callable[..., Iterable[pa.Table]], *arrays: ShardedArray) -> Parquet:
         """A table, from the batches that each shard yields."""
         return Parquet.join(
             self.collect(
-                lambda shard, *parts: Parquet.write(shard.worker, step(shard, *parts)), *blocks
+                lambda shard, *parts: Parquet.write(shard.worker, step(shard, *parts)), *arrays
             )
         )
 
-    def send(self, step: Callable[..., Sequence[Any]], *blocks: ShardedArray) -> list[list[Ref]]:
-        """Mail for `receive`, from a step that returns a parcel for each shard."""
+    def send(self, step: Callable[..., Sequence[Any]], *arrays: ShardedArray) -> list[list[Ref]]:
+        """Run a step that returns a parcel for each shard, and return the mail for `receive`."""
         return self.collect(
-            lambda shard, *parts: shard.worker.put_all(step(shard, *parts)), *blocks
+            lambda shard, *parts: shard.worker.put_all(step(shard, *parts)), *arrays
         )
 
     def receive(
         self,
         mail: Sequence[Sequence[Ref]],
         step: Callable[..., Any],
-        *blocks: ShardedArray,
+        *arrays: ShardedArray,
         keep: bool = False,
     ) -> ShardedArray:
-        """A new block from `step(shard, parcels, *parts)`, with the parcels in order of sender."""
-        graph, cuts, putting = self.graph, self.cuts, _putting(step, keep)
+        """A new array from `step(shard, parcels, *parts)`, with the parcels in order of sender."""
+        graph, cuts, storing = self.graph, self.cuts, _storing(step, keep)
 
         def work(worker: Worker, index: int, parcels: list[Any]) -> tuple[Ref, Any]:
             shard = Shard(worker, graph, cuts, index)
-            return putting(shard, parcels, *map(shard.rows, blocks))
+            return storing(shard, parcels, *map(shard.rows, arrays))
 
-        return self.block(self.worker.deliver(mail, work))
+        return self.array_of(self.worker.deliver(mail, work))
 
-    def block(self, results: Sequence[tuple[Ref, Any]], cuts: Sequence[int] = ()) -> ShardedArray:
-        """A block of (part, report) pairs, whose scratch files go when it does."""
+    def array_of(
+        self, results: Sequence[tuple[Ref, Any]], cuts: Sequence[int] = ()
+    ) -> ShardedArray:
+        """An array of (part, report) pairs. Its scratch files last as long as the object does."""
         parts, reports = zip(*results, strict=True)
-        block = ShardedArray(tuple(cuts or self.cuts), parts, reports)
-        weakref.finalize(block, self.worker.drop, parts).atexit = False
-        return block
+        array: ShardedArray = ShardedArray(tuple(cuts or self.cuts), parts, reports)
+        weakref.finalize(array, self.worker.drop, parts).atexit = False
+        return array
 
-    def unzip(self, block: ShardedArray) -> list[ShardedArray]:
-        """A block for each member of a block of tuples."""
-        refs = self.collect(lambda shard, part: [shard.worker.put(one) for one in part], block)
-        return [self.block([(ref, None) for ref in parts]) for parts in zip(*refs, strict=True)]
+    def unzip(self, array: ShardedArray) -> list[ShardedArray]:
+        """Turn an array of tuples into one array for each member."""
+        refs = self.collect(lambda shard, part: [shard.worker.put(one) for one in part], array)
+        return [self.array_of([(ref, None) for ref in parts]) for parts in zip(*refs, strict=True)]
 
     def fetched_sum(self, refs: Iterable[Ref]) -> np.ndarray:
         """The sum of arrays that are too large to report, read one at a time."""
@@ -170,15 +181,21 @@ class ShardedGraph:
 
 
 def on_shards(
-    executor: Executor, graph: Graph, shards: int, program: Callable[..., Result], *arguments: Any
+    executor: Executor,
+    graph: Graph,
+    shards: int,
+    algorithm: Callable[Concatenate[ShardedGraph, Arguments], Result],
+    *arguments: Arguments.args,
+    **keywords: Arguments.kwargs,
 ) -> Result:
-    """Run `program(operator, *arguments)`: on one shard in a task, and on many from here."""
+    """Run `algorithm(sharded_graph, ...)` inside one task for one shard, or from here for many."""
     return executor.run(
-        lambda worker: program(ShardedGraph(worker, graph, shards), *arguments), shards
+        lambda worker: algorithm(ShardedGraph(worker, graph, shards), *arguments, **keywords),
+        shards,
     )
 
 
-def _putting(step: Callable[..., Any], keep: bool) -> Callable[..., tuple[Ref, Any]]:
+def _storing(step: Callable[..., Any], keep: bool) -> Callable[..., tuple[Ref, Any]]:
     def put(shard: Shard, *parts: Any) -> tuple[Ref, Any]:
         result = step(shard, *parts)
         part, report = result if isinstance(result, Reported) else (result, None)

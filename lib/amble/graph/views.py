@@ -12,7 +12,7 @@ def undirected(shard: Shard) -> Csr:
 
 
 def simple(shard: Shard) -> Csr:
-    """Undirected, with no loops, and every weight 1."""
+    """The edges of the simple graph: undirected, with no loops, and with every weight 1."""
     edges = undirected(shard)
     edges = edges.where(edges.columns != edges.owners + shard.start)
     return edges.reweighed(np.ones(len(edges.columns)))

@@ -30,14 +30,14 @@ def coview_labels(history: History, settings: RecommendSettings) -> ShardedArray
         others = facts.take(shard.worker, counts.columns)
         return counts.reweighed(_cosines(counts, own, others))
 
-    return history.log.items.map(step, counts, facts)
+    return history.interactions.items.map(step, counts, facts)
 
 
 def related(history: History, settings: RecommendSettings) -> Parquet:
     """The `related` table."""
     assert settings.related
     counts = _coviews(history, settings, settings.related, keeping=0.5)
-    facts, naming = history.facts, history.log.items.graph.identity
+    facts, naming = history.facts, history.interactions.items.graph.identity
 
     def step(shard: Shard, counts: Csr, own: pa.Table) -> Iterator[pa.Table]:
         others = facts.take(shard.worker, counts.columns)
@@ -51,7 +51,7 @@ def related(history: History, settings: RecommendSettings) -> Parquet:
             }
         )
 
-    return history.log.items.write(step, counts, facts)
+    return history.interactions.items.write(step, counts, facts)
 
 
 def _cosines(counts: Csr, own: pa.Table, others: pa.Table) -> np.ndarray:
@@ -64,7 +64,9 @@ def _coviews(
     history: History, settings: RecommendSettings, kept: int, keeping: float
 ) -> ShardedArray:
     """The counts of each item's `kept` best co-views, by count_ij / users_j^keeping."""
-    visits = history.log.users.map(lambda s, events: _visits(s, events, settings), history.events)
+    visits = history.interactions.users.map(
+        lambda s, events: _visits(s, events, settings), history.events
+    )
     facts, window = history.facts, 60.0 * (settings.session_minutes or 0)
 
     def count(near: Nearby, own: pa.Table) -> Csr:
@@ -85,7 +87,7 @@ def _coviews(
         batches = in_batches(shard.worker, audiences, visits, facts)
         return stack([count(near, own[near.span]) for near in batches])
 
-    return history.log.items.map(step, history.audiences, facts)
+    return history.interactions.items.map(step, history.audiences, facts)
 
 
 def _visits(shard: Shard, events: tuple, settings: RecommendSettings) -> Csr:

@@ -13,7 +13,7 @@ from amble.engine import ShardedArray, concatenate, deal
 from amble.errors import InputError
 from amble.graph import Reported, Shard
 from amble.items.events import Events
-from amble.items.interactions import Log
+from amble.items.interactions import Interactions
 from amble.items.splits import places
 from amble.kernels.csr import Csr, offsets_of
 
@@ -31,7 +31,7 @@ class History:
     total weight), `users` and `offered`. `popular` has the facts of the most popular offered items.
     """
 
-    log: Log
+    interactions: Interactions
     events: ShardedArray
     profiles: ShardedArray
     barred: ShardedArray
@@ -48,13 +48,13 @@ class _Scale(NamedTuple):
     newest: float
 
 
-def weigh(log: Log, events: ShardedArray, settings: RecommendSettings) -> History:
+def weigh(interactions: Interactions, events: ShardedArray, settings: RecommendSettings) -> History:
     """Give each pair the weight 3t / (2t + typical) · 2^(−age / half-life), for its total t.
 
     The first factor stays under 1.5, however often a bot repeats itself. Age counts from the newest
     interaction: from any later date, all weights would only shrink alike.
     """
-    users, items, cuts = log.users, log.items, log.items.cuts
+    users, items, cuts = interactions.users, interactions.items, interactions.items.cuts
     scale = _scale(users.collect(_totals, events))
 
     def send(shard: Shard, events: tuple) -> list[tuple]:
@@ -72,8 +72,10 @@ def weigh(log: Log, events: ShardedArray, settings: RecommendSettings) -> Histor
         barred = Events(*events).pairs().rows(shard.size).plus(excluded)
         return Reported((profiles, barred), _tally(degrees, limit))
 
-    of_users = users.map(by_user, events, log.excluded)
-    of_items = items.receive(users.send(send, events), partial(_by_item, settings), log.allowed)
+    of_users = users.map(by_user, events, interactions.excluded)
+    of_items = items.receive(
+        users.send(send, events), partial(_by_item, settings), interactions.allowed
+    )
     tallies, offered, popular = zip(*of_items.reports, strict=True)
     if not sum(offered):
         raise InputError("input.items allows none of the items that there are interactions with")
@@ -82,7 +84,7 @@ def weigh(log: Log, events: ShardedArray, settings: RecommendSettings) -> Histor
         counts[side], counts[f"hub_{side}"], counts["pairs"] = np.sum(found, axis=0).tolist()
     (profiles, barred), (audiences, facts) = users.unzip(of_users), items.unzip(of_items)
     most = _most_popular(concatenate(popular), settings)
-    return History(log, events, profiles, barred, audiences, facts, most, counts)
+    return History(interactions, events, profiles, barred, audiences, facts, most, counts)
 
 
 def within(limit: int, groups: np.ndarray, *keys: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from amble.engine import ShardedArray
 from amble.graph import Reported, Shard
 from amble.items import splits
 from amble.items.events import Events
-from amble.items.interactions import Log
+from amble.items.interactions import Interactions
 
 _VALIDATION_SHARE = 0.2
 _TIME_SAMPLE = 1_000_000
@@ -25,29 +25,33 @@ class Holdout(NamedTuple):
     counts: dict[str, int]
 
 
-def given(log: Log) -> Holdout:
+def given(interactions: Interactions) -> Holdout:
     """The user's own test table."""
-    return _holdout(log, lambda _, *both: both, log.events, log.tests)
+    return _holdout(interactions, lambda _, *both: both, interactions.events, interactions.tests)
 
 
-def by_split(log: Log, settings: RecommendSettings) -> Holdout:
+def by_split(interactions: Interactions, settings: RecommendSettings) -> Holdout:
     """Everything after one moment, or a random share of the pairs."""
     share = settings.test_share
     if settings.split == "random":
         return _marked(
-            log, log.events, _by_pair(lambda _, p: splits.at_random(p.users, p.draws, share))
+            interactions,
+            interactions.events,
+            _by_pair(lambda _, p: splits.at_random(p.users, p.draws, share)),
         )
-    cut = _end_of(settings.test_after) if settings.test_after else _time_cut(log, share)
-    return _marked(log, log.events, lambda _, events: events.times > cut)
+    cut = _end_of(settings.test_after) if settings.test_after else _time_cut(interactions, share)
+    return _marked(interactions, interactions.events, lambda _, events: events.times > cut)
 
 
-def validation(log: Log, events: ShardedArray, settings: RecommendSettings, seed: int) -> Holdout:
+def validation(
+    interactions: Interactions, events: ShardedArray, settings: RecommendSettings, seed: int
+) -> Holdout:
     """A fifth of the items of a sample of users: their latest, or with no times, any."""
 
     def able(shard: Shard, events: tuple) -> int:
         return int((np.bincount(Events(*events).pairs().users) > 1).sum())
 
-    chance = settings.validation_users / max(log.users.sum(able, events), 1)
+    chance = settings.validation_users / max(interactions.users.sum(able, events), 1)
 
     def mark(shard: Shard, pairs: Events) -> np.ndarray:
         sampled = shard.uniform(seed, "validation", 1)[pairs.users, 0] < chance
@@ -56,7 +60,7 @@ def validation(log: Log, events: ShardedArray, settings: RecommendSettings, seed
         sampled[sampled] = splits.latest(some.users, some.times, some.draws, _VALIDATION_SHARE)
         return sampled
 
-    return _marked(log, events, _by_pair(mark))
+    return _marked(interactions, events, _by_pair(mark))
 
 
 Selector = Callable[[Shard, Events], np.ndarray]
@@ -69,16 +73,18 @@ def _by_pair(mark: Selector) -> Selector:
     )
 
 
-def _marked(log: Log, events: ShardedArray, mark: Selector) -> Holdout:
+def _marked(interactions: Interactions, events: ShardedArray, mark: Selector) -> Holdout:
     def divide(shard: Shard, part: tuple) -> tuple[Events, Events]:
         events = Events(*part)
         held = mark(shard, events)
         return events.where(~held), events.where(held)
 
-    return _holdout(log, divide, events)
+    return _holdout(interactions, divide, events)
 
 
-def _holdout(log: Log, divide: Callable[..., tuple], *blocks: ShardedArray) -> Holdout:
+def _holdout(
+    interactions: Interactions, divide: Callable[..., tuple], *blocks: ShardedArray
+) -> Holdout:
     def step(shard: Shard, *parts: tuple) -> Reported:
         train, test = (Events(*side) for side in divide(shard, *parts))
         test = test.liked().pairs()
@@ -87,20 +93,24 @@ def _holdout(log: Log, divide: Callable[..., tuple], *blocks: ShardedArray) -> H
         counts = np.count_nonzero(truth.lengths), len(truth.columns), repeated.sum()
         return Reported((train, truth), np.array(counts))
 
-    both = log.users.map(step, *blocks)
+    both = interactions.users.map(step, *blocks)
     counts = zip(("users", "pairs", "repeats"), np.sum(both.reports, axis=0).tolist(), strict=True)
-    events, truth = log.users.unzip(both)
+    events, truth = interactions.users.unzip(both)
     return Holdout(events, truth, dict(counts))
 
 
-def _time_cut(log: Log, share: float) -> float:
-    chance = _TIME_SAMPLE / log.users.sum(lambda _, events: len(Events(*events).users), log.events)
+def _time_cut(interactions: Interactions, share: float) -> float:
+    chance = _TIME_SAMPLE / interactions.users.sum(
+        lambda _, events: len(Events(*events).users), interactions.events
+    )
 
     def sample(_: Shard, part: tuple) -> np.ndarray:
         events = Events(*part)
         return events.times[events.draws < chance]
 
-    return splits.time_cut(np.concatenate(log.users.collect(sample, log.events)), share)
+    return splits.time_cut(
+        np.concatenate(interactions.users.collect(sample, interactions.events)), share
+    )
 
 
 def _end_of(day: datetime.date) -> float:

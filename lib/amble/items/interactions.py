@@ -1,4 +1,4 @@
-"""The inputs as shards: users and items are numbered apart, and each user's rows lie together."""
+"""The inputs as shards. Users and items are numbered separately, and rows go to their user."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from amble import identity
 from amble.engine import Ref, ShardedArray, Worker, concatenate, deal
 from amble.engine.parquet import batches
 from amble.graph import Graph, Shard, ShardedGraph, Size
-from amble.graph.numbering import Batch, announce, number, numbered
+from amble.graph.numbering import KeyBatch, number, numbered, send_keys
 from amble.identity import Identity
 from amble.inputs import Snapshot
 from amble.items.events import Events
@@ -19,8 +19,8 @@ from amble.kernels.csr import Csr
 from amble.kernels.draws import uniform
 
 
-class Inputs(NamedTuple):
-    """Validated tables, with the columns `user`, `item`, `rating` and `timestamp` or some."""
+class InteractionTables(NamedTuple):
+    """The validated inputs. Each has some of the columns `user`, `item`, `rating`, `timestamp`."""
 
     interactions: Snapshot
     users: Snapshot | None = None
@@ -32,37 +32,45 @@ class Inputs(NamedTuple):
         return column in self.interactions.schema.names
 
 
-_INTERACTIONS, _USERS, _ITEMS, _EXCLUDE, _TEST = range(len(Inputs._fields))
+_INTERACTIONS, _USERS, _ITEMS, _EXCLUDE, _TEST = range(len(InteractionTables._fields))
 
 
 @dataclass(frozen=True)
-class Log:
-    """By user: `events`, `tests`, `excluded` items and who is `served`. By item: `allowed`."""
+class Interactions:
+    """The numbered users and items, and the arrays that are sharded by each.
+
+    By user: the `events` to learn from, those of the `tests`, the `excluded` items, and whether the
+    user is `served` a list. By item: whether it is `allowed` in lists.
+    """
 
     users: ShardedGraph
     items: ShardedGraph
-    events: ShardedArray
-    tests: ShardedArray
-    excluded: ShardedArray
-    served: ShardedArray
-    allowed: ShardedArray
+    events: ShardedArray[Events]
+    tests: ShardedArray[Events]
+    excluded: ShardedArray[Csr]
+    served: ShardedArray[np.ndarray]
+    allowed: ShardedArray[np.ndarray]
 
 
-class _Sent(NamedTuple):
-    """A batch that waits for its numbers. A list of users or of items has one end only."""
+class _SentBatch(NamedTuple):
+    """A batch whose keys have been sent out to be numbered.
+
+    `role` says which input it is from. `ends` has its users and its items, or only one of the two
+    for a list of users or of items. `values` has each row's weight, time and draw.
+    """
 
     role: int
-    ends: dict[str, Batch]
+    ends: dict[str, KeyBatch]
     values: Ref
 
 
-def read_log(
-    worker: Worker, inputs: Inputs, min_rating: float | None, seed: int, shards: int
-) -> Log:
+def read_interactions(
+    worker: Worker, inputs: InteractionTables, min_rating: float | None, seed: int, shards: int
+) -> Interactions:
     """Number the users and the items, and bring every row to its shard."""
     files = [(role, rows, name) for role, rows in enumerate(inputs) if rows for name in rows.files]
     by_file = worker.map(
-        lambda worker, file: list(_announce(worker, *file, min_rating, seed, shards)), files
+        lambda worker, file: list(_send_file(worker, *file, min_rating, seed, shards)), files
     )
     sent = [batch for file in by_file for batch in file]
     users, user_numbers = _number(worker, sent, "user", [inputs.interactions, inputs.users], shards)
@@ -90,38 +98,42 @@ def read_log(
     )
     lists = [parcels for parcels, batch in zip(mail, sent, strict=True) if batch.role == _ITEMS]
     rows = [parcels for parcels, batch in zip(mail, sent, strict=True) if batch.role != _ITEMS]
-    allowed = items.receive(lists, _mark) if lists else items.map(lambda s: np.ones(s.size, bool))
+    allowed = (
+        items.receive(lists, _is_listed) if lists else items.map(lambda s: np.ones(s.size, bool))
+    )
     events, tests, excluded, served = users.unzip(users.receive(rows, _arrange))
-    return Log(users, items, events, tests, excluded, served, allowed)
+    return Interactions(users, items, events, tests, excluded, served, allowed)
 
 
-def _announce(
+def _send_file(
     worker: Worker,
     role: int,
     rows: Snapshot,
     name: str,
-    least: float | None,
+    min_rating: float | None,
     seed: int,
     shards: int,
-) -> Iterator[_Sent]:
+) -> Iterator[_SentBatch]:
     for batch in batches(rows.folder, name):
         keys = {
             end: identity.text(batch[end]) for end in ("user", "item") if end in batch.schema.names
         }
-        weights, times = _weights(batch, least), _seconds(batch)
+        weights, times = _weights(batch, min_rating), _seconds(batch)
         pairs = np.zeros(len(batch), np.uint64)
         for end in keys.values():
             pairs = pairs * np.uint64(31) + identity.hashes(end)
         values = worker.put((weights, times, uniform(pairs, seed, 0, 1)[:, 0].copy()))
         empty = np.empty((len(batch), 0))
-        yield _Sent(role, {end: announce(worker, keys[end], empty, shards) for end in keys}, values)
+        yield _SentBatch(
+            role, {end: send_keys(worker, keys[end], empty, shards) for end in keys}, values
+        )
 
 
-def _weights(batch: pa.Table, least: float | None) -> np.ndarray:
+def _weights(batch: pa.Table, min_rating: float | None) -> np.ndarray:
     if "rating" not in batch.column_names:
         return np.ones(len(batch))
     ratings = batch["rating"].to_numpy()
-    return np.where(ratings >= max(least or 0, 0), ratings, 0.0)
+    return np.where(ratings >= max(min_rating or 0, 0), ratings, 0.0)
 
 
 def _seconds(batch: pa.Table) -> np.ndarray:
@@ -131,29 +143,34 @@ def _seconds(batch: pa.Table) -> np.ndarray:
 
 
 def _number(
-    worker: Worker, sent: Sequence[_Sent], end: str, typed: Sequence[Snapshot | None], shards: int
+    worker: Worker,
+    sent: Sequence[_SentBatch],
+    end: str,
+    typed: Sequence[Snapshot | None],
+    shards: int,
 ) -> tuple[ShardedGraph, list[tuple[Ref, ...]]]:
-    """An operator on one side's vertices, and each batch's answers. Edges lie in other blocks."""
+    """Number the users or the items, as `end` says.
+
+    Return them as a graph with no edges, and each batch's answers from the numbering.
+    """
     numbering = number(worker, [batch.ends[end] for batch in sent if end in batch.ends])
     types = (rows.type_of(end) for rows in typed if rows)
-    naming, vertices, none = (
-        Identity(identity.common_type(types)),
-        numbering.vertices,
-        ShardedArray((), ()),
-    )
+    naming, vertices = Identity(identity.common_type(types)), numbering.vertices
+    none: ShardedArray[Csr] = ShardedArray((), ())
     size = Size(vertices.cuts[-1], 0)
-    graph = Graph(naming, False, size, vertices, none, none, numbering.marks, {})
+    graph = Graph(naming, False, size, vertices, none, none, numbering.cut_points, {})
     answers = iter(numbering.answers)
     return ShardedGraph(worker, graph, shards), [
         next(answers) if end in b.ends else () for b in sent
     ]
 
 
-def _mark(shard: Shard, parcels: list[np.ndarray]) -> np.ndarray:
+def _is_listed(shard: Shard, parcels: list[np.ndarray]) -> np.ndarray:
     return np.bincount(np.concatenate(parcels) - shard.start, minlength=shard.size) > 0
 
 
 def _arrange(shard: Shard, parcels: list[tuple]) -> tuple[Events, Events, Csr, np.ndarray]:
+    """Sort a shard's rows, and divide them into its events, tests, exclusions and served users."""
     roles, users, *others = concatenate(parcels)
     rows = Events(users - shard.start, *others)
     order = np.lexsort((rows.weights, rows.times, rows.cells()))

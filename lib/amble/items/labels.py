@@ -34,7 +34,7 @@ def spread(history: History, settings: RecommendSettings) -> ShardedArray:
         batches = in_batches(shard.worker, audiences, profiles, facts)
         return stack([_labels(near, own[near.span], kept) for near in batches])
 
-    return history.log.items.map(step, history.audiences, facts)
+    return history.interactions.items.map(step, history.audiences, facts)
 
 
 def balanced(history: History, labels: ShardedArray) -> ShardedArray:
@@ -43,7 +43,7 @@ def balanced(history: History, labels: ShardedArray) -> ShardedArray:
     All the items of a dense neighbourhood reach one another strongly, which says little about any
     one of them. Undivided, their labels would fill the list of whoever has been near.
     """
-    items, cuts = history.log.items, history.log.items.cuts
+    items, cuts = history.interactions.items, history.interactions.items.cuts
 
     def send(shard: Shard, rows: Csr) -> list[tuple]:
         squares = rows.reweighed(np.square(rows.weights, dtype=float))

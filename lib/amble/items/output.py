@@ -18,8 +18,8 @@ _BATCH_ROWS = 1 << 19
 
 def recommendations(history: History, labels: ShardedArray, choice: Choice, k: int) -> Parquet:
     """A list for each user of the interactions and of the list of users."""
-    log, facts, popular = history.log, history.facts, history.popular
-    users, items = log.users.graph.identity, log.items.graph.identity
+    interactions, facts, popular = history.interactions, history.facts, history.popular
+    users, items = interactions.users.graph.identity, interactions.items.graph.identity
 
     def table(shard: Shard, ranker: Ranker, barred: Csr, served: np.ndarray) -> pa.Table:
         span, found = ranker.near.span, ranker.rank(k)
@@ -45,7 +45,7 @@ def recommendations(history: History, labels: ShardedArray, choice: Choice, k: i
             for few in ranker.in_groups(max(1, _BATCH_ROWS // k)):
                 yield table(shard, few, barred, served)
 
-    return log.users.write(step, history.profiles, history.barred, log.served)
+    return interactions.users.write(step, history.profiles, history.barred, interactions.served)
 
 
 def fallback_share(worker: Worker, table: Parquet) -> float:

@@ -10,7 +10,7 @@ from amble.items import holdouts, scoring, tuning
 from amble.items.coviews import coview_labels, related
 from amble.items.history import History, weigh
 from amble.items.holdouts import Holdout
-from amble.items.interactions import Inputs, Log, read_log
+from amble.items.interactions import Interactions, InteractionTables, read_interactions
 from amble.items.labels import balanced, spread
 from amble.items.lists import Choice
 from amble.items.output import fallback_share, recommendations
@@ -33,20 +33,23 @@ class _Model(NamedTuple):
 
 
 def recommend(
-    worker: Worker, inputs: Inputs, settings: RecommendSettings, seed: int, shards: int
+    worker: Worker, inputs: InteractionTables, settings: RecommendSettings, seed: int, shards: int
 ) -> Recommended:
     _check(inputs, settings)
-    log = read_log(worker, inputs, settings.min_rating, seed, shards)
+    interactions = read_interactions(worker, inputs, settings.min_rating, seed, shards)
     worker.progress("recommending", 1, _STEPS)
-    test = _test(log, inputs, settings)
-    choice, trials, metrics = _tune(log, test.events if test else log.events, settings, seed)
+    test = _test(interactions, inputs, settings)
+    choice, trials, metrics = _tune(
+        interactions, test.events if test else interactions.events, settings, seed
+    )
     worker.progress("recommending", 2, _STEPS)
     if test and settings.split:
         metrics = (
-            _scores("test", _fit(log, test.events, settings), choice, test, settings) | metrics
+            _scores("test", _fit(interactions, test.events, settings), choice, test, settings)
+            | metrics
         )
     worker.progress("recommending", 3, _STEPS)
-    history, labels = model = _fit(log, log.events, settings)
+    history, labels = model = _fit(interactions, interactions.events, settings)
     if test and not settings.split:
         metrics = _scores("test", model, choice, test, settings) | metrics
     tables = {"recommendations": recommendations(history, labels, choice, settings.k)}
@@ -57,7 +60,7 @@ def recommend(
     return Recommended(tables, metrics, notes)
 
 
-def _check(inputs: Inputs, settings: RecommendSettings) -> None:
+def _check(inputs: InteractionTables, settings: RecommendSettings) -> None:
     needs = {
         "min_rating": ("rating", settings.min_rating is not None),
         "half_life_days": ("timestamp", settings.half_life_days is not None),
@@ -71,10 +74,16 @@ def _check(inputs: Inputs, settings: RecommendSettings) -> None:
         raise InputError("give either input.test or recommend.split")
 
 
-def _test(log: Log, inputs: Inputs, settings: RecommendSettings) -> Holdout | None:
+def _test(
+    interactions: Interactions, inputs: InteractionTables, settings: RecommendSettings
+) -> Holdout | None:
     if not (inputs.test or settings.split):
         return None
-    test = holdouts.by_split(log, settings) if settings.split else holdouts.given(log)
+    test = (
+        holdouts.by_split(interactions, settings)
+        if settings.split
+        else holdouts.given(interactions)
+    )
     if not test.counts["pairs"]:
         origin = "recommend.split" if settings.split else "input.test"
         raise InputError(f"{origin} leaves nothing to score: no liked item is new to its user")
@@ -82,13 +91,17 @@ def _test(log: Log, inputs: Inputs, settings: RecommendSettings) -> Holdout | No
 
 
 def _tune(
-    log: Log, events: ShardedArray, settings: RecommendSettings, seed: int
+    interactions: Interactions, events: ShardedArray, settings: RecommendSettings, seed: int
 ) -> tuple[Choice, list[dict[str, float]], dict[str, float]]:
     """The best choice, the trials that found it, and its scores on the validation slice."""
-    held = holdouts.validation(log, events, settings, seed) if settings.validation_users else None
+    held = (
+        holdouts.validation(interactions, events, settings, seed)
+        if settings.validation_users
+        else None
+    )
     if held is None or held.counts["users"] < tuning.MIN_USERS:
         return Choice(**tuning.fixed(settings)), [], {}
-    model = _fit(log, held.events, settings)
+    model = _fit(interactions, held.events, settings)
 
     def score(choices: list[Choice]) -> list[float]:
         method = scoring.adsorption(*model, choices, settings.k)
@@ -100,8 +113,8 @@ def _tune(
     return best, records, _scores("validation", model, best, held, settings)
 
 
-def _fit(log: Log, events: ShardedArray, settings: RecommendSettings) -> _Model:
-    history = weigh(log, events, settings)
+def _fit(interactions: Interactions, events: ShardedArray, settings: RecommendSettings) -> _Model:
+    history = weigh(interactions, events, settings)
     labels = coview_labels if settings.graph == "coview" else spread
     return _Model(history, balanced(history, labels(history, settings)))
 

@@ -40,7 +40,7 @@ def ndcg(history: History, truth: ShardedArray, method: Method) -> np.ndarray:
         each = method(shard.worker, profiles.take(users), barred.take(users))
         return np.array([measures(lists, truth.take(users))[:, -1].sum() for lists in each])
 
-    return history.log.users.sum(step, history.profiles, history.barred, truth)
+    return history.interactions.users.sum(step, history.profiles, history.barred, truth)
 
 
 def compare(
@@ -82,7 +82,7 @@ class _Score(NamedTuple):
 
 
 def _score(history: History, truth: ShardedArray, method: Method) -> _Score:
-    log, cuts = history.log, history.log.items.cuts
+    interactions, cuts = history.interactions, history.interactions.items.cuts
 
     def step(shard: Shard, profiles: Csr, barred: Csr, truth: Csr, served: np.ndarray) -> tuple:
         users = np.flatnonzero(truth.lengths)
@@ -93,9 +93,11 @@ def _score(history: History, truth: ShardedArray, method: Method) -> _Score:
         listed = np.unique(lists[lists >= 0])
         return shard.worker.put_all(deal(listed, listed, cuts)), sums
 
-    blocks = history.profiles, history.barred, truth, log.served
-    mail, sums = zip(*log.users.collect(step, *blocks), strict=True)
-    listed = log.users.worker.deliver(mail, lambda _, __, items: len(np.unique(np.hstack(items))))
+    blocks = history.profiles, history.barred, truth, interactions.served
+    mail, sums = zip(*interactions.users.collect(step, *blocks), strict=True)
+    listed = interactions.users.worker.deliver(
+        mail, lambda _, __, items: len(np.unique(np.hstack(items)))
+    )
     everyone, known = np.sum(sums, axis=0)
     users, known_users = int(everyone[0, 0]), int(known[0, 0])
     coverage = {"coverage": sum(listed) / history.counts["offered_items"]}

@@ -1,7 +1,7 @@
-"""Walks that cross shards: each goes on until it needs a row that is elsewhere.
+"""The steps of walks on a partitioned graph. A walker goes on until it needs another shard's row.
 
-A walker is a row of int64 with the fields below. `STEP` is the place in the path to fill next.
-What a walker visits is returned as pieces of (walk × length + step, vertex).
+A walker is a row of int64 with the fields below. `STEP` is the next place to fill in its path. Its
+steps are returned as visits, which are rows of (walk × length + step, vertex).
 """
 
 import numpy as np
@@ -19,14 +19,15 @@ FINISHED, LEAVING, ASKING = 0, 1, 2
 
 
 @kernel
-def roam(chain: Chain, walkers: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray, Csr]:
-    """Move the walkers. Returns their states, the pieces, and a row of candidates for each.
+def advance(chain: Chain, walkers: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray, Csr]:
+    """Move each walker as far as it can go. Return the states, the visits and the candidates.
 
-    One that is `LEAVING` goes to its current vertex's shard. One that is `ASKING` takes its
-    candidates to the previous vertex's, for `answer`; a weight of 1 marks a sure one.
+    A walker that is `LEAVING` goes to its current vertex's shard. One that is `ASKING` takes its
+    row of candidates to the previous vertex's shard, for `answer`. A candidate of weight 1 is
+    already accepted, and needs no check there.
     """
     states, offsets = np.zeros(len(walkers), np.int8), np.zeros(len(walkers) + 1, np.int64)
-    pieces, candidates, weights = [0][:0], [0][:0], [0.0][:0]
+    visits, candidates, weights = [0][:0], [0][:0], [0.0][:0]
     for at in range(len(walkers)):
         walker = walkers[at]
         while walker[STEP] < length and not states[at]:
@@ -42,17 +43,17 @@ def roam(chain: Chain, walkers: np.ndarray, length: int) -> tuple[np.ndarray, np
             else:
                 vertex = _hop(chain, walker, low, high)
             if vertex >= 0:
-                pieces.append(_arrive(walker, vertex, length))
-                pieces.append(vertex)
+                visits.append(_arrive(walker, vertex, length))
+                visits.append(vertex)
         offsets[at + 1] = len(candidates)
     asked = Csr(offsets, np.array(candidates, np.int32), np.array(weights))
-    return states, np.array(pieces).reshape(-1, 2), asked
+    return states, np.array(visits).reshape(-1, 2), asked
 
 
 @kernel
 def answer(chain: Chain, walkers: np.ndarray, asked: Csr, length: int) -> np.ndarray:
-    """Move each walker to its first candidate that passes, if one does. Returns the pieces."""
-    pieces = [0][:0]
+    """Move each walker to its first candidate that passes, if one does. Return the visits."""
+    visits = [0][:0]
     for at in range(len(walkers)):
         walker, vertex = walkers[at], -1
         low, high = asked.offsets[at], asked.offsets[at + 1]
@@ -65,9 +66,9 @@ def answer(chain: Chain, walkers: np.ndarray, asked: Csr, length: int) -> np.nda
                     vertex = columns[place]
                     break
         if vertex >= 0:
-            pieces.append(_arrive(walker, vertex, length))
-            pieces.append(vertex)
-    return np.array(pieces).reshape(-1, 2)
+            visits.append(_arrive(walker, vertex, length))
+            visits.append(vertex)
+    return np.array(visits).reshape(-1, 2)
 
 
 @inlined
@@ -84,7 +85,7 @@ def _arrive(walker: np.ndarray, vertex: int, length: int) -> int:
 
 @inlined
 def _hop(chain: Chain, walker: np.ndarray, low: int, high: int) -> int:
-    """A first-order step, or -1 after the first hop of two."""
+    """The vertex after a first-order step, or -1 after the first hop of two."""
     if walker[TRIAL] == _MIDWAY:
         return steps.draw_beyond(chain, walker[CURRENT], walker[PREVIOUS], _bits(walker))
     edge = steps.draw_edge(chain, low, high, _bits(walker))
@@ -98,7 +99,10 @@ def _hop(chain: Chain, walker: np.ndarray, low: int, high: int) -> int:
 def _try(
     chain: Chain, walker: np.ndarray, low: int, high: int, candidates: list, weights: list
 ) -> int:
-    """A batch of node2vec's trials: a vertex if that needs no other shard, or else -1."""
+    """Run a batch of node2vec's trials. Return the next vertex, or -1 if none is accepted yet.
+
+    The candidates that only another shard can check are added to `candidates` and `weights`.
+    """
     previous, first, budget = walker[PREVIOUS], walker[TRIAL], steps.budget(low, high)
     if first == budget:
         walker[TRIAL] = _EXACT

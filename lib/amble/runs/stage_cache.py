@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from amble.config import Config
 from amble.engine import Engine, Executor, Parquet
-from amble.engine.plan import MemoryEstimate, Plan, announce
+from amble.engine.plan import MemoryEstimate, Plan, choose_and_log
 from amble.graph import Graph
 from amble.inputs import Snapshot
 from amble.output.layout import Manifest, Output
@@ -171,7 +171,7 @@ class Run(contextlib.ExitStack):
         executor = replace(self.executor, area=area, scratch=scratch)
         try:
             memory = self.memory(name)
-            plan = announce(memory, self.config, self.resources) if memory else None
+            plan = choose_and_log(memory, self.config, self.resources) if memory else None
             outcome = self.stages[name].run(self, executor, plan.shards if plan else 1)
         finally:
             (self.work / scratch).remove()

@@ -53,9 +53,11 @@ class Recommend(Stage):
         return MemoryEstimate(self.name, whole, whole + received)
 
     def run(self, run: StageContext, executor: Executor, shards: int) -> Outcome:
-        from amble.items import Inputs, recommend
+        from amble.items import InteractionTables, recommend
 
-        given = Inputs(**{name: run.inputs[name] for name in self.inputs if name in run.inputs})
+        given = InteractionTables(
+            **{name: run.inputs[name] for name in self.inputs if name in run.inputs}
+        )
         options, seed = self.settings.recommend, self.settings.seed
         made = executor.run(lambda worker: recommend(worker, given, options, seed, shards), shards)
         _log(made.notes)

@@ -1,12 +1,15 @@
-"""Arrays, sparse rows, Arrow tables and tuples of them, as files that map into memory.
+"""Arrays, Arrow tables and tuples of them, as files that can be memory-mapped.
 
-A value is its length-prefixed JSON layout and then its buffers, each aligned for vector loads.
+A value is stored as its length-prefixed JSON layout and then its buffers, each aligned for vector
+loads. A record, which is any named tuple of amble's own such as `Csr`, comes back as the same type.
 Nothing is pickled, so a work file cannot run code.
 """
 
+import importlib
 import json
 import mmap
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,11 +18,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from amble.kernels.csr import Csr
 from amble.storage.folder import Folder
 
 _ALIGNMENT = 64
 _CHUNK = 1 << 25
+_RECORD_NAME = re.compile(r"(amble(?:\.[a-z]\w*)+):(\w+)")
 
 
 def write_values(folder: Folder, name: str, values: Sequence[Any]) -> list[tuple[int, int]]:
@@ -37,7 +40,7 @@ def write_values(folder: Folder, name: str, values: Sequence[Any]) -> list[tuple
 
 
 def read_value(folder: Folder, name: str, start: int, stop: int) -> Any:
-    """Read a value back. Its arrays can be changed, and the file stays as it was."""
+    """Read a value back. Changing its arrays does not change the file."""
     content = _map(folder, name, start, stop)
     position = 8 + int.from_bytes(content[:8], "little")
     layout, sizes = json.loads(bytes(content[8:position]))
@@ -50,6 +53,7 @@ def read_value(folder: Folder, name: str, start: int, stop: int) -> Any:
 
 
 def _map(folder: Folder, name: str, start: int, stop: int) -> memoryview:
+    """The bytes from `start` to `stop`: in memory if they are few, or else mapped copy-on-write."""
     if folder.is_local:
         with Path(folder.path, name).open("rb") as file:
             skipped = start % mmap.ALLOCATIONGRANULARITY
@@ -70,11 +74,12 @@ def _map(folder: Folder, name: str, start: int, stop: int) -> memoryview:
 
 
 def _flatten(value: Any, buffers: list[Any]) -> list[Any]:
+    """The layout of `value`. Its data is appended to `buffers`."""
     if value is None:
         return ["none"]
     if isinstance(value, tuple):
-        kind = "sparse" if isinstance(value, Csr) else "tuple"
-        return [kind, *(_flatten(item, buffers) for item in value)]
+        name = f"{type(value).__module__}:{type(value).__qualname__}"
+        return ["tuple", name, *(_flatten(item, buffers) for item in value)]
     if isinstance(value, pa.Table):
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, value.schema) as writer:
@@ -91,8 +96,9 @@ def _rebuild(layout: list[Any], buffers: Iterator[memoryview]) -> Any:
             return np.frombuffer(next(buffers), dtype).reshape(shape)
         case ["table"]:
             return pa.ipc.open_stream(pa.py_buffer(next(buffers))).read_all()
-        case ["sparse", *items]:
-            return Csr(*(_rebuild(item, buffers) for item in items))
-        case ["tuple", *items]:
-            return tuple(_rebuild(item, buffers) for item in items)
+        case ["tuple", name, *items]:
+            members = tuple(_rebuild(item, buffers) for item in items)
+            if record := _RECORD_NAME.fullmatch(name):
+                return getattr(importlib.import_module(record[1]), record[2])._make(members)
+            return members
     return None

@@ -1,6 +1,7 @@
-"""Random walks: DeepWalk's, node2vec's and the degree penalty's."""
+"""Random walks of any kind, on one shard or on many."""
 
+from amble.walks.chains import BY_WEIGHT, Transitions, WalkKind
 from amble.walks.corpus import Corpus
 from amble.walks.generation import memory, random_walks
 
-__all__ = ["Corpus", "memory", "random_walks"]
+__all__ = ["BY_WEIGHT", "Corpus", "Transitions", "WalkKind", "memory", "random_walks"]

@@ -16,11 +16,11 @@ _BATCH_STEPS = 1 << 22
 
 @dataclass(frozen=True)
 class Corpus:
-    """`parts[p][s]` is slice s of the walks that start from `cuts[p]` to `cuts[p + 1]`.
+    """`parts[p][s]` is slice s of the walks that start at vertices `cuts[p]` to `cuts[p + 1]`.
 
-    Walk number k from vertex v is walk v × count + k. Walks are dealt to the slices in turn, so a
-    slice is an even sample, and read part by part it is the same in any plan. It is an int32
-    array with a row per walk, in which -1 follows an early end.
+    Walk k from vertex v has the number v × count + k. Walks are assigned to the slices in turn, so
+    each slice is an even sample. Read part by part, a slice is the same in any plan. Each stored
+    piece is an int32 array of walks × length, padded with -1 after a walk that ends early.
     """
 
     cuts: tuple[int, ...]
@@ -64,7 +64,7 @@ class Corpus:
 
 
 def slice_count(settings: WalkSettings) -> int:
-    """About 50 steps a vertex in each, and enough of them for block rotation to mix well."""
+    """Enough slices for about 50 steps per vertex in each, and for training to mix well."""
     return max(8, -(-settings.count * settings.length // 50))
 
 

@@ -1,4 +1,4 @@
-"""Make the walks, in either plan."""
+"""Generate the walks, in either plan."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -9,52 +9,58 @@ from amble.config import Settings
 from amble.engine import Ref, Worker
 from amble.graph import Graph, ShardedGraph, Size
 from amble.kernels.local_walks import walk, walk_keys
-from amble.walks import chains
+from amble.walks.chains import Transitions, WalkKind
 from amble.walks.corpus import Corpus, in_slice, slice_count
-from amble.walks.crossing import crossing_walks
+from amble.walks.partitioned import partitioned_walks
 
 _STEPS_PER_PART = 1 << 28
 
 
 def random_walks(
-    worker: Worker, graph: Graph, settings: Settings, shards: int = 1, tasks: int = 1
+    worker: Worker,
+    graph: Graph,
+    kind: WalkKind,
+    settings: Settings,
+    shards: int = 1,
+    tasks: int = 1,
 ) -> Corpus:
-    """`settings.walks.count` walks from each vertex, bit for bit the same on any shards.
+    """Make `walks.count` walks from each vertex. They are bit for bit the same on any shards.
 
-    On one shard, at least `tasks` tasks split the start vertices and each maps the whole graph.
+    On one shard, at least `tasks` tasks divide the start vertices among them, and each memory-maps
+    the whole chain.
     """
     if shards > 1:
-        return crossing_walks(ShardedGraph(worker, graph, shards), settings)
+        return partitioned_walks(ShardedGraph(worker, graph, shards), kind, settings)
     vertices, walks = graph.size.vertices, settings.walks
     parts = min(vertices, max(tasks, vertices * walks.count * walks.length // _STEPS_PER_PART))
     cuts = tuple(vertices * part // parts for part in range(parts + 1))
-    # Made once, so that all the tasks on a machine map the same file.
-    (tables,) = worker.map(
-        lambda worker, _: worker.put(_whole_tables(worker, graph, settings)), [0]
+    # The chain is built once, so that all the tasks on a machine memory-map the same file.
+    (transitions,) = worker.map(
+        lambda worker, _: worker.put(_whole_chain(worker, graph, kind, settings)), [0]
     )
     made = worker.map(
-        lambda worker, span: _walk_from(worker, graph, tables, settings, *span), pairwise(cuts)
+        lambda worker, span: _walk_from(worker, graph, transitions, settings, *span), pairwise(cuts)
     )
-    worker.drop([tables])
+    worker.drop([transitions])
     return Corpus(cuts, tuple(made), walks.count)
 
 
-def memory(size: Size, settings: Settings, partitioned: bool) -> int:
+def memory(size: Size, kind: WalkKind, settings: Settings, partitioned: bool) -> int:
     """The bytes of the chain and, where walks cross shards, of the walkers and their paths."""
-    per_edge = 130 if settings.embedding.method == "dp-walker" else 40
     walkers = settings.walks.count * (300 + 5 * settings.walks.length) if partitioned else 0
-    return per_edge * size.edges + (40 + walkers) * size.vertices
+    return kind.bytes_per_edge * size.edges + (40 + walkers) * size.vertices
 
 
-def _whole_tables(worker: Worker, graph: Graph, settings: Settings) -> tuple[np.ndarray, ...]:
+def _whole_chain(worker: Worker, graph: Graph, kind: WalkKind, settings: Settings) -> Transitions:
     sharded = ShardedGraph(replace(worker, alone=True), graph)
-    return chains.tables(sharded, settings).rows(worker, 0, graph.size.vertices)
+    return kind.transitions(sharded, settings).rows(worker, 0, graph.size.vertices)
 
 
 def _walk_from(
-    worker: Worker, graph: Graph, tables: Ref, settings: Settings, start: int, stop: int
+    worker: Worker, graph: Graph, transitions: Ref, settings: Settings, start: int, stop: int
 ) -> tuple[Ref, ...]:
-    chain, count = chains.chain(0, worker.get(tables), settings), settings.walks.count
+    """Store the slices of the walks that begin at the vertices from `start` to `stop`."""
+    chain, count = worker.get(transitions).chain(0, settings.walks), settings.walks.count
     hashes = graph.vertices.rows(worker, start, stop)["hash"].to_numpy()
     slices = slice_count(settings.walks)
 

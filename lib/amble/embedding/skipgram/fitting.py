@@ -54,5 +54,10 @@ def memory(size: Size, settings: Settings) -> int:
     return int(size.vertices * (20 * embedding.dimensions + trainer + 200) + 40 * size.edges)
 
 
+def sent_width(settings: Settings) -> int:
+    """Skip-gram multiplies only its sketches by the graph, and never its vectors."""
+    return warm.SKETCH
+
+
 def one_process(settings: Settings) -> bool:
     return settings.embedding.trainer == "gensim"

@@ -95,7 +95,7 @@ def train(sharded: ShardedGraph, training: TrainingInput) -> ShardedArray:
         vectors,
     )
     worker.drop(ref for refs in vectors for ref in refs)
-    return sharded.block(parts, grid.cuts)
+    return sharded.array_of(parts, grid.cuts)
 
 
 def _load(worker: Worker, task: int, training: TrainingInput, grid: _Grid) -> list[Ref]:

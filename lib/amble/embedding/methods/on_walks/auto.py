@@ -19,7 +19,7 @@ from amble.embedding.methods.prone import factorise, propagate
 from amble.embedding.skipgram import one_process
 from amble.graph import Reported, Shard, ShardedGraph, Size
 
-__all__ = ["fit", "memory", "one_process"]
+__all__ = ["fit", "memory", "one_process", "sent_width"]
 
 FACTORS_PER_DIMENSION = 2
 ROUNDS = 4
@@ -41,6 +41,10 @@ def memory(size: Size, settings: Settings) -> int:
     """Skip-gram's peak, or its three results beside the filter's five copies of the factors."""
     floats = settings.embedding.dimensions * (3 + 5 * FACTORS_PER_DIMENSION) + 5 * OVERSAMPLING
     return max(skipgram.memory(size, settings), 4 * floats * size.vertices + 96 * size.edges)
+
+
+def sent_width(settings: Settings) -> int:
+    return FACTORS_PER_DIMENSION * settings.embedding.dimensions
 
 
 def _side_by_side(shard: Shard, *parts: np.ndarray) -> Reported:

@@ -8,8 +8,11 @@ from amble.embedding import skipgram
 from amble.embedding.method import Fit, Training
 from amble.embedding.skipgram import memory, one_process
 from amble.graph import Shard, ShardedGraph
+from amble.walks.degree_penalty import DEGREE_PENALTY
 
-__all__ = ["fit", "memory", "one_process"]
+__all__ = ["WALK", "fit", "memory", "one_process"]
+
+WALK = DEGREE_PENALTY
 
 
 def fit(sharded: ShardedGraph, training: Training) -> Fit:
