@@ -11,6 +11,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import chisquare
 
 from amble.cli.example import init
 from tests.pipelines import REPOSITORY, table
@@ -45,6 +46,45 @@ def test_a_method_needs_only_its_file(tmp_path):
     amble(tmp_path, "embed", "data/edges.csv", "--out", "out", "--method", "two-steps")
     vectors = np.stack(table(tmp_path / "out", "embeddings").embedding)
     assert vectors.shape == (200, 128) and vectors.any(axis=1).all()
+
+
+WALKS_ON_FOUR_SHARDS = """
+import sys
+from pathlib import Path
+import pandas as pd
+sys.path.append({repository!r})
+from tests.walks.test_walks import named, sharded_graph_of
+edges = pd.read_csv("edges.csv").to_dict("list")
+sharded = sharded_graph_of(Path.cwd(), edges, 4, directed=True)
+for walk in named(sharded, shards=4, method="shy-walker", count=2000, length=4):
+    print(*walk["path"])
+"""
+
+
+def test_a_kind_of_walk_needs_only_its_file(tmp_path):
+    install(tmp_path, "Adding a kind of walk", "embedding/methods/on_walks/shy_walker.py")
+    weights = np.random.default_rng(0).choice([0, 0, 1, 3], (12, 12)) + np.eye(12, k=1)
+    weights[-1, 0] = 1
+    src, dst = weights.nonzero()
+    edges = pd.DataFrame({"src": src, "dst": dst, "weight": weights[src, dst]})
+    edges.to_csv(tmp_path / "edges.csv", index=False)
+    (tmp_path / "shy.yaml").write_text(
+        "{input: {edges: edges.csv}, output: out, graph: {directed: true}, "
+        "embedding: {method: shy-walker, dimensions: 8}, "
+        "walks: {count: 2000, length: 4, publish: true}}"
+    )
+    amble(tmp_path, "run", "shy.yaml")
+    assert len(table(tmp_path / "out", "embeddings")) == 12
+    paths = np.stack(table(tmp_path / "out", "walks").path).astype(int)
+
+    masses = weights / np.count_nonzero(weights, axis=0)
+    steps = np.zeros_like(masses)
+    np.add.at(steps, (paths[:, :-1], paths[:, 1:]), 1)
+    expected = masses / masses.sum(axis=1, keepdims=True) * steps.sum(axis=1, keepdims=True)
+    assert chisquare(steps[src, dst], expected[src, dst], ddof=11).pvalue > 1e-5
+
+    printed = python(tmp_path, "-c", WALKS_ON_FOUR_SHARDS.format(repository=str(REPOSITORY)))
+    assert sorted(np.loadtxt(printed.splitlines(), int).tolist()) == sorted(paths.tolist())
 
 
 DAG = """

@@ -34,6 +34,7 @@ class Transitions(NamedTuple):
         are divided by their row's largest. Equal ones thus become exactly 1, so a shard that has
         no others can leave them out without changing any draw.
         """
+        edges = edges.reweighed(edges.weights.astype(float, copy=False))
         lightest, heaviest = edges.weights.min(initial=np.inf), edges.weights.max(initial=0)
         if not (lightest >= 0 and heaviest < np.inf):
             raise ValueError("the weights of a walk's steps must be finite and at least 0")
