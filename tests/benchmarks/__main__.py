@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-MODULES = "speed labels scale nightly limits methods recommendations friends formats"
+MODULES = "speed labels scale nightly publishing limits methods recommendations friends formats"
 
 for name in sys.argv[1:] or MODULES.split():
     module, *parts = name.split(".")

@@ -74,7 +74,7 @@ def measure(*command, env=None):
                     role = "jvm" if member.name() == "java" else "worker"
                     peaks |= {"driver" if member is process else role: size}
             with contextlib.suppress(psutil.TimeoutExpired):
-                code = process.wait(0.2)
+                code = process.wait(0.05 if time.perf_counter() < began + 5 else 0.2)
                 break
         seconds = time.perf_counter() - began
         output.seek(0)

@@ -160,16 +160,7 @@ def crashes():
         f"_amble/work/*/{name}"
         for name in ("read/*", "read.json", "graph.json", "walks.json", "embed.json")
     ]
-    dates = [
-        f"_amble/dates/*/{name}"
-        for name in (
-            "incoming",
-            "incoming/metrics",
-            "replaced.json",
-            "replaced",
-            "replaced/metrics",
-        )
-    ]
+    dates = ["_amble/drafts/*", "_amble/changes/*", "_amble/exchanged/*", "_amble/exchanged/*/*"]
     points = [(p, delay) for p in work for delay in (0, 0.15)] + [
         (p, delay) for p in dates for delay in (0, 0.003)
     ]

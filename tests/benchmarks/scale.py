@@ -13,9 +13,7 @@ from pyspark.sql import functions as F
 from amble.config import Settings
 from amble.embedding import skipgram
 from amble.embedding.method import Training
-from amble.engine import Executor, worker
-from amble.engine.conf import spark_conf
-from amble.engine.resources import Resources
+from amble.engine import Engine, worker
 from amble.graph import Matrix, Reported, ShardedGraph
 from amble.output.layout import Output
 from amble.storage import Folder
@@ -107,7 +105,7 @@ def joins():
     os.environ["PYSPARK_PYTHON"] = sys.executable
     with scratch() as folder, spark_peers.session() as spark:
         built = sharded_graph_of(folder, dict(load("com-dblp")), 8)
-        tasks = Executor(built.worker.root, spark=spark, resources=Resources.of(spark_conf(spark)))
+        tasks = Engine(Settings(engine="spark"), session=spark).executor(built.worker.root)
 
         def walk(length):
             settings = Settings.parse({"walks": {"count": 2, "length": length}})

@@ -1,6 +1,7 @@
 """amble's speed beside its peers', in turns on the same cores: the first table of the page."""
 
 import json
+import os
 import sys
 from dataclasses import replace
 from functools import partial
@@ -75,18 +76,39 @@ def walks():
 
 
 def start():
-    def run(words, _):
-        with scratch() as folder:
-            return measure(*words, folder / "out").seconds, None
-
-    karate = harness.AMBLE, "embed", harness.path("karate"), "--out"
+    imports = sys.executable, "-c", "import numba, pyarrow.parquet, scipy.sparse"
+    karate = harness.AMBLE, "embed", harness.path("karate")
     runners = {
-        "amble, 34 vertices": partial(run, karate),
-        "Spark writes one row": partial(run, (*SPARK_PEERS, "one_row")),
-        "amble --help": lambda _: (amble("--help").seconds, None),
+        "importing the libraries": lambda _: (measure(*imports), None),
+        "amble, 34 vertices": partial(_into_fresh_folder, (*karate, "--out")),
+        "the same on Spark": partial(_into_fresh_folder, (*karate, "--set=engine=spark", "--out")),
+        "Spark writes one row": partial(_into_fresh_folder, (*SPARK_PEERS, "one_row")),
+        "amble --help": lambda _: (amble("--help"), None),
     }
     runners["amble, 34 vertices"](0)  # Fills the cache of compiled kernels.
     race("start", runners)
+
+
+def engines():
+    """BlogCatalog with default settings. `AMBLE_BENCH_OTHER` may name another release's command."""
+    words = "embed", harness.path("blogcatalog")
+    commands = {
+        "amble": (harness.AMBLE, *words),
+        "amble on Spark": (harness.AMBLE, *words, "--set=engine=spark"),
+    }
+    if other := os.environ.get("AMBLE_BENCH_OTHER"):
+        commands["the other release"] = other, *words
+    runners = {
+        name: partial(_into_fresh_folder, (*all_, "--out")) for name, all_ in commands.items()
+    }
+    for runner in runners.values():
+        runner(0)
+    race("BlogCatalog, default method", runners)
+
+
+def _into_fresh_folder(words, _):
+    with scratch() as folder:
+        return measure(*words, folder / "out"), None
 
 
 def other_commands():
@@ -213,4 +235,4 @@ def _score(graph, found):
 
 
 if __name__ == "__main__":
-    harness.run_parts(commands, training, walks, start, other_commands, pecanpy_modes)
+    harness.run_parts(commands, training, walks, start, engines, other_commands, pecanpy_modes)
