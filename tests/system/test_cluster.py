@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from amble.errors import AmbleError
+from amble.errors import AmbleError, InputError
 from amble.output.layout import Output
 from amble.storage import Folder, lease
 from tests.pipelines import DAY_1, REPOSITORY, command
@@ -60,3 +60,12 @@ def test_a_lease_on_the_object_store_keeps_a_second_run_out(store, monkeypatch):
         confirm()
     with lease.leased(folder, ["a"], "it"):
         assert folder.names() == ["a"]
+
+
+def test_a_buckets_own_keys_are_used_and_missing_encryption_is_refused(store):
+    key, prefix = "spark.hadoop.fs.s3a.secret.key", "spark.hadoop.fs.s3a.bucket.amble"
+    own = store | {key: "wrong", f"{prefix}.secret.key": store[key]}
+    Folder.at("s3a://amble/own", own).write_json("a.json", 1)
+    assert Folder.at("s3a://amble/own", store).read_json("a.json") == 1
+    with pytest.raises(InputError, match="default encryption"):
+        Folder.at("s3a://amble/own", own | {f"{prefix}.encryption.algorithm": "AES256"})
