@@ -22,5 +22,5 @@ def _compiled(**options: Any) -> Callable[[_Function], _Function]:
 
 
 kernel = _compiled()
-# For the small steps of a kernel: a call that passes arrays counts references to each.
+# For a kernel's small helpers. An ordinary call would update each array's reference count.
 inlined = _compiled(forceinline=True, _nrt=False)

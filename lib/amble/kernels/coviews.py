@@ -4,7 +4,7 @@ import numpy as np
 
 from amble.kernels import kernel
 from amble.kernels.csr import Csr
-from amble.kernels.top_k import Best, drain
+from amble.kernels.top_k import TopK, drain
 
 
 @kernel
@@ -16,7 +16,7 @@ def best_coviews(
     min_count: float,
     factors: np.ndarray,
     kept: int,
-) -> Best:
+) -> TopK:
     """For each item, the `kept` others that most of its users saw within `window` of it.
 
     A row of `audiences` has an item's users, each weighed by how many users it stands for. A row

@@ -35,11 +35,12 @@ class Csr(NamedTuple):
 
     @property
     def cells(self) -> np.ndarray:
+        """The `cells_of` the entries: one sortable number for each (row, column)."""
         return cells_of(self.owners, self.columns)
 
     @property
     def peaks(self) -> np.ndarray:
-        """Each row's largest weight, or 0 if that is more."""
+        """Each row's largest weight, and at least 0."""
         peaks = np.zeros(self.height)
         np.maximum.at(peaks, self.owners, self.weights)
         return peaks
@@ -61,7 +62,7 @@ class Csr(NamedTuple):
         return self.reweighed(self.weights / np.repeat(self.sums, self.lengths))
 
     def where(self, kept: np.ndarray) -> "Csr":
-        """Only the entries that are marked."""
+        """Only the entries where `kept` is true."""
         return Csr(offsets_of(kept)[self.offsets], self.columns[kept], self.weights[kept])
 
     def slice(self, start: int, stop: int) -> "Csr":
@@ -121,7 +122,10 @@ def from_padded(columns: np.ndarray, values: np.ndarray) -> Csr:
 def from_entries(
     rows: np.ndarray, columns: np.ndarray, weights: np.ndarray, height: int, repeats: str = "sum"
 ) -> Csr:
-    """Sort entries into rows. Repeats combine in order of weight, so row order cannot matter."""
+    """Sort entries into rows, and combine those of one cell as `repeats` says.
+
+    They are combined in order of weight, so the order of the input cannot change the rounding.
+    """
     cells = cells_of(rows, columns)
     if len(weights) and weights.min() < weights.max():
         order = np.argsort(weights)

@@ -1,4 +1,4 @@
-"""Whole walks on a graph that is all here."""
+"""Whole walks, on a graph that is all in one shard."""
 
 import numpy as np
 
@@ -22,20 +22,22 @@ def walk_keys(hashes: np.ndarray, numbers: np.ndarray, seed: int) -> np.ndarray:
 def walk(chain: Chain, starts: np.ndarray, keys: np.ndarray, paths: np.ndarray) -> None:
     """Fill a row of `paths` for each start, with -1 after a vertex that has no way out."""
     group = np.empty((paths.shape[1], INTERLEAVED), np.int32)  # A row for each step.
-    bits, room = np.empty(INTERLEAVED, np.uint64), np.empty((5, INTERLEAVED), np.int64)
+    bits, scratch = np.empty(INTERLEAVED, np.uint64), np.empty((5, INTERLEAVED), np.int64)
     for first in range(0, len(starts), INTERLEAVED):
         size = min(INTERLEAVED, len(starts) - first)
         group[0, :size], own = starts[first : first + size], keys[first : first + size]
         for step in range(1, len(group)):
-            for lane in range(size):
-                bits[lane] = mix(own[lane], step)
+            for slot in range(size):
+                bits[slot] = mix(own[slot], step)
             if step > 1 and steps.is_biased(chain):
-                _biased(chain, group[step - 2], group[step - 1], group[step], bits[:size], room)
+                _node2vec_step(
+                    chain, group[step - 2], group[step - 1], group[step], bits[:size], scratch
+                )
             else:
-                _plain(chain, group[step - 1], group[step], bits[:size], room[0])
-        for lane in range(size):
+                _first_order_step(chain, group[step - 1], group[step], bits[:size], scratch[0])
+        for slot in range(size):
             for step in range(len(group)):
-                paths[np.uint64(first + lane), step] = group[step, lane]
+                paths[np.uint64(first + slot), step] = group[step, slot]
 
 
 @inlined
@@ -44,64 +46,69 @@ def _span(chain: Chain, vertex: int) -> tuple[int, int]:
 
 
 @inlined
-def _plain(
+def _first_order_step(
     chain: Chain, current: np.ndarray, chosen: np.ndarray, bits: np.ndarray, edges: np.ndarray
 ) -> None:
-    """A first-order step of each walk. Its two reads are in two loops, so that neither waits."""
-    for lane in range(len(bits)):
-        low, high = _span(chain, current[lane])
-        edges[lane] = steps.draw_edge(chain, low, high, bits[lane]) if low < high else -1
-    for lane in range(len(bits)):
-        chosen[lane] = chain.columns[np.uint64(edges[lane])] if edges[lane] >= 0 else -1
-    for lane in range(len(bits) if len(chain.direct) else 0):
-        if edges[lane] >= 0 and steps.goes_beyond(chain, edges[lane], bits[lane]):
-            chosen[lane] = steps.draw_beyond(chain, chosen[lane], current[lane], bits[lane])
+    """Take one step of each walk. Its two reads are in separate loops, so cache misses overlap."""
+    for slot in range(len(bits)):
+        low, high = _span(chain, current[slot])
+        edges[slot] = steps.draw_edge(chain, low, high, bits[slot]) if low < high else -1
+    for slot in range(len(bits)):
+        chosen[slot] = chain.columns[np.uint64(edges[slot])] if edges[slot] >= 0 else -1
+    for slot in range(len(bits) if len(chain.direct) else 0):
+        if edges[slot] >= 0 and steps.goes_beyond(chain, edges[slot], bits[slot]):
+            chosen[slot] = steps.draw_beyond(chain, chosen[slot], current[slot], bits[slot])
 
 
 @inlined
-def _biased(
+def _node2vec_step(
     chain: Chain,
     previous: np.ndarray,
     current: np.ndarray,
     chosen: np.ndarray,
     bits: np.ndarray,
-    room: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
-    """A node2vec step of each walk, a trial at a time.
+    """Take one node2vec step of each walk, a trial at a time.
 
-    Verdicts are random, so they move a list's end instead of choosing a branch.
+    A verdict is random, so a branch on it would often be mispredicted. Instead every walk is
+    written to the lists of walks to retry and to check, and the verdict decides whether each list
+    grows.
     """
-    trying, checking, count, trial = room[0], room[1], len(bits), 0
-    for lane in range(count):
-        trying[lane] = lane
+    trying, checking, count, trial = scratch[0], scratch[1], len(bits), 0
+    for slot in range(count):
+        trying[slot] = slot
     while count:
         tried, count, checks = trying[:count], 0, 0
-        for lane in tried:
-            low, high = _span(chain, current[lane])
+        for slot in tried:
+            low, high = _span(chain, current[slot])
             if low == high:
-                chosen[lane] = -1
+                chosen[slot] = -1
             elif trial == steps.budget(low, high):
                 row = chain.columns[low:high], chain.weights[low:high]
-                chosen[lane] = steps.draw_exactly(chain, previous[lane], *row, bits[lane])
+                chosen[slot] = steps.draw_exactly(chain, previous[slot], *row, bits[slot])
             else:
-                draw = mix(bits[lane], trial)
-                chosen[lane], verdict = steps.propose(chain, low, high, previous[lane], draw)
-                trying[count] = checking[checks] = lane
+                draw = mix(bits[slot], trial)
+                chosen[slot], verdict = steps.propose(chain, low, high, previous[slot], draw)
+                trying[count] = checking[checks] = slot
                 count, checks = count + (verdict == steps.REJECT), checks + (verdict == steps.CHECK)
-        lows, sizes, wanted = room[2, :checks], room[3, :checks], room[4, :checks]
-        for at, lane in enumerate(checking[:checks]):
-            low, high = steps.span(chain, previous[lane])
-            lows[at], sizes[at], wanted[at] = low, high - low, chosen[lane]
+        lows, sizes, wanted = scratch[2, :checks], scratch[3, :checks], scratch[4, :checks]
+        for at, slot in enumerate(checking[:checks]):
+            low, high = steps.span(chain, previous[slot])
+            lows[at], sizes[at], wanted[at] = low, high - low, chosen[slot]
         _search(chain.columns, lows, sizes, wanted)
-        for at, lane in enumerate(checking[:checks]):
-            trying[count] = lane
+        for at, slot in enumerate(checking[:checks]):
+            trying[count] = slot
             count += not steps.settles(chain, chain.columns[np.uint64(lows[at])] == wanted[at])
         trial += 1
 
 
 @inlined
 def _search(columns: np.ndarray, lows: np.ndarray, sizes: np.ndarray, wanted: np.ndarray) -> None:
-    """Move each of `lows` to where its vertex would be. The searches halve in step, as vectors."""
+    """Binary search for each of `wanted`, leaving its position in `lows`.
+
+    All the searches advance together, which lets them compile to vector instructions.
+    """
     most = 0
     for size in sizes:
         most = max(most, size)

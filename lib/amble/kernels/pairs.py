@@ -1,4 +1,4 @@
-"""Scores for pairs of rows, as `left[starts[i]] · right[ends[i]]`, and the least that counts."""
+"""Dot products of chosen pairs of rows, `left[starts[i]] · right[ends[i]]`, and top-k cut-offs."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ _LOPSIDED = 8
 def dense_dots(
     left: np.ndarray, starts: np.ndarray, right: np.ndarray, ends: np.ndarray
 ) -> np.ndarray:
-    """As float32. Unlike a matrix product's, a pair's result does not depend on its place."""
+    """Each pair's dot product as float32. Unlike with BLAS, its position cannot change it."""
     dots = np.empty(len(starts), np.float32)
     for pair in range(len(starts)):
         dots[pair] = _dot(left[starts[pair]], right[ends[pair]])
@@ -21,7 +21,7 @@ def dense_dots(
 
 @inlined
 def _dot(left: np.ndarray, right: np.ndarray) -> float:
-    """In four running sums, which need not wait for one another."""
+    """A dot product in four running sums, which the CPU can add to in parallel."""
     a = b = c = d = 0.0
     whole = len(left) // 4 * 4
     for step in range(whole // 4):
@@ -60,6 +60,7 @@ def sparse_dots(
 def _merge(
     left: Csr, one: tuple[int, int], right: Csr, other: tuple[int, int]
 ) -> tuple[float, int]:
+    """The dot product and shared columns of two rows of similar length, by walking both."""
     here, there, dot, count = one[0], other[0], 0.0, 0
     while here < one[1] and there < other[1]:
         ours, theirs = left.columns[np.uint64(here)], right.columns[np.uint64(there)]
@@ -74,6 +75,7 @@ def _merge(
 def _look_up(
     short: Csr, one: tuple[int, int], long: Csr, other: tuple[int, int]
 ) -> tuple[float, int]:
+    """The same for a short row and a long one, by binary search in the long one."""
     dot, count = 0.0, 0
     for here in range(one[0], one[1]):
         column, there, size = short.columns[here], other[0], other[1] - other[0]

@@ -1,4 +1,4 @@
-"""A sparse matrix times a block of rows. Sums run in column order, whatever the threads."""
+"""A sparse matrix times dense or sparse rows. Sums run in column order on any number of threads."""
 
 import numpy as np
 

@@ -1,8 +1,8 @@
-"""Sixteen float32 lanes as one numba value, and memory prefetching.
+"""SIMD instructions for numba: a vector of sixteen float32 values, and memory prefetching.
 
-LLVM turns a `Lanes` into one AVX-512 register, two of AVX2 or four of NEON. Its own vectoriser
-will not keep several rows in registers at once, which is what skip-gram needs. Arrays are
-indexed flat and unchecked.
+LLVM turns a `Float32x16` into one AVX-512 register, two of AVX2 or four of NEON. Its own vectoriser
+will not keep several rows in registers at once, which is what skip-gram needs. Arrays are indexed
+as flat, with no bounds checks.
 """
 
 import math
@@ -22,24 +22,24 @@ _INT = ir.IntType(32)
 
 
 def aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """An empty array that begins a cache line. NumPy's own begin anywhere in one."""
+    """An empty array that starts at the start of a cache line, which NumPy does not ensure."""
     size = math.prod(shape) * dtype.itemsize
     room = np.empty(size + _LINE, np.uint8)
     return room[-room.ctypes.data % _LINE :][:size].view(dtype).reshape(shape)
 
 
-class Lanes(types.Type):
+class Float32x16(types.Type):
     def __init__(self) -> None:
-        super().__init__(name="Lanes")
+        super().__init__(name="Float32x16")
 
 
-@register_model(Lanes)
-class _Model(models.PrimitiveModel):
+@register_model(Float32x16)
+class _DataModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _FLOATS)
 
 
-_LANES = Lanes()
+_VECTOR = Float32x16()
 
 
 def _instruction(result: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -68,15 +68,15 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
-def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(_INT, WIDTH)(lanes))
+def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT, WIDTH)(order))
 
 
 def _address(builder: Any, array: Any, at: Any) -> Any:
     return builder.bitcast(builder.gep(array, [at]), _FLOATS.as_pointer())
 
 
-@_instruction(_LANES)
+@_instruction(_VECTOR)
 def load(builder: Any, array: Any, at: Any) -> Any:
     return builder.load(_address(builder, array, at), align=4, typ=_FLOATS)
 
@@ -86,27 +86,27 @@ def store(builder: Any, array: Any, at: Any, value: Any) -> None:
     builder.store(value, _address(builder, array, at), align=4)
 
 
-@_instruction(_LANES)
-def spread(builder: Any, value: Any) -> Any:
-    """A float32 in every lane."""
+@_instruction(_VECTOR)
+def broadcast(builder: Any, value: Any) -> Any:
+    """A vector with the same float32 in every element."""
     first = builder.insert_element(_FLOATS(None), value, _INT(0))
     return _shuffle(builder, first, first, [0] * WIDTH)
 
 
-@_instruction(_LANES)
+@_instruction(_VECTOR)
 def add(builder: Any, a: Any, b: Any) -> Any:
     return builder.fadd(a, b)
 
 
-@_instruction(_LANES)
+@_instruction(_VECTOR)
 def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c."""
     return _call(builder, "llvm.fmuladd.v16f32", _FLOATS, a, b, c)
 
 
-@_instruction(_LANES)
-def fold(builder: Any, a: Any, b: Any) -> Any:
-    """The sums of adjacent lanes: eight from `a`, then eight from `b`."""
+@_instruction(_VECTOR)
+def hadd(builder: Any, a: Any, b: Any) -> Any:
+    """Horizontal addition: the eight sums of adjacent elements of `a`, then those of `b`."""
     even, odd = (list(range(first, 2 * WIDTH, 2)) for first in (0, 1))
     return builder.fadd(_shuffle(builder, a, b, even), _shuffle(builder, a, b, odd))
 

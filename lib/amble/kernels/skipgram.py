@@ -1,10 +1,10 @@
-"""Skip-gram with negative sampling (Mikolov et al. 2013), on one cell of `windows`' pairs."""
+"""Skip-gram with negative sampling (Mikolov et al. 2013), on one cell of pairs from `windows`."""
 
 import numpy as np
 
 from amble.kernels import inlined, kernel
 from amble.kernels.draws import below, mix
-from amble.kernels.simd import WIDTH, add, fma, fold, load, prefetch, spread, store
+from amble.kernels.simd import WIDTH, add, broadcast, fma, hadd, load, prefetch, store
 
 NEGATIVES = 5  # `_score` and `_update` are unrolled for this many, to keep them in registers.
 BATCH = 10  # Pairs that share their negatives, and are scored before any of them is trained.
@@ -23,7 +23,7 @@ def train(
     rate: float,
     stream: np.uint64,
 ) -> None:
-    """Descend on -log σ(x·y) - Σ log σ(-x·n) for each pair, a batch at a time.
+    """Run SGD on −log σ(x·y) − Σ log σ(−x·n) for each pair of input x and output y, in batches.
 
     Row 0 of `inputs` is vertex `first_input`, and likewise for `outputs`; their width is a
     multiple of 16. A negative n is the output of a random pair of this cell, which follows the
@@ -62,7 +62,7 @@ def train(
 def _drop_repeats(rows: np.ndarray, steps: np.ndarray) -> None:
     """A negative counts once in a batch, and not for a pair whose output it is, as in word2vec.
 
-    A hub that fills its bucket would else take 50 stale steps at once, and overshoot to infinity.
+    A hub that fills its bucket would otherwise take 50 stale steps at once, and diverge.
     """
     for negative in range(NEGATIVES):
         row, repeated = rows[2 * BATCH + negative], False
@@ -96,7 +96,7 @@ def _score(
     n1, n2, n3, n4, n5 = rows[-5], rows[-4], rows[-3], rows[-2], rows[-1]
     for pair in range(size):
         own, positive = rows[pair], rows[BATCH + pair]
-        s0 = s1 = s2 = s3 = s4 = s5 = spread(np.float32(0))
+        s0 = s1 = s2 = s3 = s4 = s5 = broadcast(np.float32(0))
         for at in range(0, inputs.shape[1], WIDTH):
             prefetch(inputs, coming[pair] + at)
             prefetch(outputs, coming[BATCH + pair] + at)
@@ -107,9 +107,9 @@ def _score(
             s3 = fma(x, load(outputs, n3 + at), s3)
             s4 = fma(x, load(outputs, n4 + at), s4)
             s5 = fma(x, load(outputs, n5 + at), s5)
-        last = fold(s4, s5)
-        halves = fold(fold(fold(s0, s1), fold(s2, s3)), fold(last, last))
-        store(scores, pair * _SLOT, fold(halves, halves))
+        last = hadd(s4, s5)
+        halves = hadd(hadd(hadd(s0, s1), hadd(s2, s3)), hadd(last, last))
+        store(scores, pair * _SLOT, hadd(halves, halves))
 
 
 @inlined
@@ -128,11 +128,19 @@ def _update(
             prefetch(outputs, coming[2 * BATCH + negative] + at)
         n1, n2, n3 = load(outputs, r1 + at), load(outputs, r2 + at), load(outputs, r3 + at)
         n4, n5 = load(outputs, r4 + at), load(outputs, r5 + at)
-        d1 = d2 = d3 = d4 = d5 = spread(np.float32(0))
+        d1 = d2 = d3 = d4 = d5 = broadcast(np.float32(0))
         for pair in range(size):
             own, positive, slot = rows[pair] + at, rows[BATCH + pair] + at, pair * _SLOT
-            g0, g1, g2 = spread(steps[slot]), spread(steps[slot + 1]), spread(steps[slot + 2])
-            g3, g4, g5 = spread(steps[slot + 3]), spread(steps[slot + 4]), spread(steps[slot + 5])
+            g0, g1, g2 = (
+                broadcast(steps[slot]),
+                broadcast(steps[slot + 1]),
+                broadcast(steps[slot + 2]),
+            )
+            g3, g4, g5 = (
+                broadcast(steps[slot + 3]),
+                broadcast(steps[slot + 4]),
+                broadcast(steps[slot + 5]),
+            )
             x, y = load(inputs, own), load(outputs, positive)
             pushed = fma(g1, n1, fma(g2, n2, fma(g3, n3, fma(g4, n4, fma(g5, n5, x)))))
             store(inputs, own, fma(g0, y, pushed))

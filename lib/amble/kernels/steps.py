@@ -1,6 +1,7 @@
-"""One step of a walk, under each rule. Both plans call these, so their walks are the same.
+"""One step of a walk, under each rule. Both plans call these functions, so their walks are equal.
 
-A step's randomness is one hash, `bits`, of the walk and the step's number.
+All of a step's randomness comes from `bits`, a hash of the walk and the step's number. A row is
+given as the range of its edges, from `low` to `high`.
 """
 
 from typing import NamedTuple
@@ -15,12 +16,18 @@ MIN_TRIALS = 32
 
 
 class Chain(NamedTuple):
-    """A shard of a Markov chain, whose row 0 is vertex `first`.
+    """One shard of a Markov chain, as CSR rows whose row 0 is vertex `first`.
 
-    Weights are relative to their row's largest, and `running` sums them within the row; both are
-    empty when all are 1. `back` and `outward` are node2vec's 1/p and 1/q. The last three are
-    empty except under the degree penalty: the chance that a step along an edge ends there, and
-    the penalties of the row's columns before and after it.
+    `weights` are relative to their row's largest, and `running` has their cumulative sums within
+    the row. Both are empty when all weights are 1.
+
+    `back` and `outward` are node2vec's 1/p and 1/q (Grover, Leskovec 2016). An edge's weight is
+    multiplied by 1/p if it returns to the previous vertex, by 1 if it leads to a neighbour of that
+    vertex, and otherwise by 1/q.
+
+    The last three are empty except under the degree penalty, where a step may take two hops. For
+    each edge, `direct` is the chance that the step ends after it. `before` and `after` are the sums
+    of the penalties of the row's columns before and after it.
     """
 
     first: int
@@ -47,7 +54,10 @@ def running_sums(offsets: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 @kernel
 def sums_around(offsets: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sums of a row's values before and after each. A total less one share can cancel."""
+    """For each value, the sum of those before it in its row and the sum of those after it.
+
+    Subtracting the value from the row's total instead could lose all precision.
+    """
     before, after = np.zeros(len(values)), np.zeros(len(values))
     for row in range(len(offsets) - 1):
         for edge in range(offsets[row] + 1, offsets[row + 1]):
@@ -59,6 +69,7 @@ def sums_around(offsets: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np
 
 @inlined
 def span(chain: Chain, vertex: int) -> tuple[int, int]:
+    """The range of the vertex's edges."""
     row = np.uint32(vertex - chain.first)
     return chain.offsets[row], chain.offsets[row + np.uint32(1)]
 
@@ -95,9 +106,9 @@ def draw_edge(chain: Chain, low: int, high: int, bits: np.uint64) -> int:
     """An edge of a row, in proportion to its weight."""
     if not len(chain.running):
         return low + below(bits, high - low)
-    dart = unit(bits) * chain.running[high - 1]
-    edge = _last_at_most(chain.running, low, high, dart)
-    return min(edge + (chain.running[edge] <= dart), high - 1)
+    target = unit(bits) * chain.running[high - 1]
+    edge = _last_at_most(chain.running, low, high, target)
+    return min(edge + (chain.running[edge] <= target), high - 1)
 
 
 @inlined
@@ -107,15 +118,17 @@ def is_biased(chain: Chain) -> bool:
 
 @inlined
 def budget(low: int, high: int) -> int:
-    """Trials before node2vec weighs every neighbour instead, which by then costs no more."""
+    """The trials after which node2vec weighs every neighbour instead, as that costs no more."""
     return max(MIN_TRIALS, high - low)
 
 
 @inlined
 def propose(chain: Chain, low: int, high: int, previous: int, bits: np.uint64) -> tuple[int, int]:
-    """One trial of node2vec by rejection (Yang et al. 2019): a candidate, and a verdict on it.
+    """One trial of node2vec by rejection sampling (Yang et al. 2019): a candidate and a verdict.
 
-    The edge back has an area of its own above the envelope, so a small p rejects nothing more.
+    The verdict is `CHECK` if it depends on whether the previous vertex has an edge to the
+    candidate. The edge back has an area of its own above the envelope, so a small p causes no more
+    rejections.
     """
     if high - low == 1:
         return chain.columns[low], ACCEPT
@@ -169,17 +182,18 @@ def draw_beyond(chain: Chain, middle: int, origin: int, bits: np.uint64) -> int:
     """The degree penalty's second hop: a neighbour of `middle` other than `origin`."""
     low, high = span(chain, middle)
     edge = _find(chain, low, high, origin)
-    dart = unit(mix(bits, 1)) * (chain.before[edge] + chain.after[edge])
-    if dart < chain.before[edge] or edge == high - 1:
-        return chain.columns[_last_at_most(chain.before, low, edge, dart)]
-    dart -= chain.before[edge]
+    target = unit(mix(bits, 1)) * (chain.before[edge] + chain.after[edge])
+    if target < chain.before[edge] or edge == high - 1:
+        return chain.columns[_last_at_most(chain.before, low, edge, target)]
+    target -= chain.before[edge]
     low, high = edge + 1, high - 1
-    while low < high:  # `after` falls, so this finds the first place where it is at most the dart.
+    while low < high:  # `after` falls, so this finds the first place where it is at most `target`.
         half = (low + high) >> 1
-        low, high = (low, half) if chain.after[half] <= dart else (half + 1, high)
+        low, high = (low, half) if chain.after[half] <= target else (half + 1, high)
     return chain.columns[low]
 
 
 @inlined
 def goes_beyond(chain: Chain, edge: int, bits: np.uint64) -> bool:
+    """Whether a step along `edge` takes the degree penalty's second hop."""
     return len(chain.direct) > 0 and unit(mix(bits, 0)) >= chain.direct[edge]

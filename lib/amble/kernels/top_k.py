@@ -9,16 +9,16 @@ import numpy as np
 from amble.kernels import inlined, kernel
 from amble.kernels.csr import Csr
 
-Best = tuple[np.ndarray, np.ndarray]
+TopK = tuple[np.ndarray, np.ndarray]
 _LAST = 2**31 - 1
 
 
 @kernel
-def best_products(edges: Csr, rows: Csr, barred: Csr, factors: np.ndarray, kept: int) -> Best:
-    """The `kept` best of each row of `edges @ rows`, for weights of at least 0.
+def best_products(edges: Csr, rows: Csr, barred: Csr, factors: np.ndarray, kept: int) -> TopK:
+    """The `kept` largest entries in each row of `edges @ rows`, for weights of at least 0.
 
-    Entries rank by their sum times their column's factor, and then by the lower column. Those
-    that are `barred`, or that come to 0, are left out.
+    Entries rank by their sum times their column's factor, and then by the lower column. Those that
+    are `barred`, or that come to 0, are left out.
     """
     height = len(edges.offsets) - 1
     columns, values = np.full((height, kept), -1, np.int32), np.zeros((height, kept), np.float32)
@@ -95,7 +95,7 @@ def best_sources(
 
 @inlined
 def _key(value: float, factor: float, column: int) -> np.int64:
-    """One integer that orders by score and then lower column: a float's bits rise with it."""
+    """An integer that sorts by score and then by lower column, as a float's bits rise with it."""
     score = np.float32(np.float32(value) * np.float32(factor))
     return np.int64(score.view(np.int32)) << 32 | (_LAST - column)
 
@@ -108,7 +108,7 @@ def _select(keys: np.ndarray, count: int, kept: int) -> np.int64:
         middle = (start + last) // 2
         pivot, keys[middle] = keys[middle], keys[last]
         larger = start
-        for at in range(start, last):  # It swaps every time, as a branch would be a coin toss.
+        for at in range(start, last):  # It swaps every time, as a branch would mispredict.
             key = keys[at]
             keys[at], keys[larger] = keys[larger], key
             larger += key > pivot

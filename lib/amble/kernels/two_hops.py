@@ -11,8 +11,8 @@ def two_hops(edges: Csr, rows: np.ndarray) -> np.ndarray:
     """(A² − diag(A²) + A) @ rows, for a symmetric 0/1 matrix.
 
     Each middle vertex gives a neighbour its own row, the rows of the neighbours before that one,
-    and those after it. A total less the neighbour's own row would cancel to nothing where one row
-    dwarfs the others.
+    and those after it. Subtracting the neighbour's own row from a total would lose all precision
+    where one row is far larger than the others.
     """
     offsets, columns, _ = edges
     height, width = rows.shape

@@ -13,20 +13,21 @@ from amble.kernels.draws import below, mix
 def pair_up(
     paths: np.ndarray, window: int, stream: np.uint64, bucket_size: int, cells: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The walks' pairs, grouped by `cells[input's bucket, output's bucket]`, and cells' offsets.
+    """The offsets of the cells, and the pairs grouped by `cells[input's bucket, output's bucket]`.
 
-    Each vertex reaches a random distance up to `window`, so near pairs count for more.
+    As in word2vec, each vertex reaches a random distance up to `window`, so near pairs count for
+    more.
     """
     sizes = np.zeros(cells.size, np.uint64)
-    _deal(paths, window, stream, bucket_size, cells, sizes, np.empty(0, np.int64))
+    _scatter_pairs(paths, window, stream, bucket_size, cells, sizes, np.empty(0, np.int64))
     offsets = offsets_of(sizes.astype(np.int64))
     pairs = np.empty(offsets[-1], np.int64)  # NumPy asks for huge pages, and numba does not.
-    _deal(paths, window, stream, bucket_size, cells, offsets[:-1].astype(np.uint64), pairs)
+    _scatter_pairs(paths, window, stream, bucket_size, cells, offsets[:-1].astype(np.uint64), pairs)
     return offsets, pairs
 
 
 @kernel
-def _deal(
+def _scatter_pairs(
     paths: np.ndarray,
     window: int,
     stream: np.uint64,
