@@ -8,7 +8,7 @@ import numpy as np
 
 from amble.embedding.embedder import ABSENT_VECTORS, MODEL, Earlier, Embedding, Keep, embed
 from amble.embedding.method import method
-from amble.embedding.space import Stored
+from amble.embedding.space import StoredVectors
 from amble.graph import ShardedGraph
 from amble.walks import random_walks
 from tests.graphs import ids_of, whole
@@ -38,7 +38,7 @@ class Day(NamedTuple):
 
     def stored(self, prefix, column, width):
         files = [path for name, path in self.embedding.files.items() if name.startswith(prefix)]
-        return Stored(self.sharded.worker.root, files, column, width)
+        return StoredVectors(self.sharded.worker.root, files, column, width)
 
 
 def day_of(sharded, settings, parent=None):

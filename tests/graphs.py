@@ -42,7 +42,7 @@ def parse(text):
 
 
 def sharded_graph_of(path, edges, shards=1, vertices=None, threads=1, files=1, **settings):
-    """An operator on `edges`: text for `parse`, pairs, triples, or a dict of columns."""
+    """A `ShardedGraph` on `edges`: text for `parse`, pairs, triples, or a dict of columns."""
     if isinstance(edges, str):
         settings.setdefault("directed", ">" in edges)
         edges = parse(edges)
@@ -59,8 +59,8 @@ def sharded_graph_of(path, edges, shards=1, vertices=None, threads=1, files=1, *
     )
 
 
-def whole(sharded, block):
-    return block.rows(sharded.worker, 0, sharded.graph.size.vertices)
+def whole(sharded, array):
+    return array.rows(sharded.worker, 0, sharded.graph.size.vertices)
 
 
 def ids_of(sharded):

@@ -28,8 +28,8 @@ def clusters_of(sharded, vectors, k=10, **settings):
 
 def friends_of(sharded, settings):
     """The table and the model, by the steps that a run takes."""
-    k, model = settings.friends.k, friends.Model()
-    if visible := friends.thinned(sharded, settings.seed):
+    k, model = settings.friends.k, friends.FriendModel()
+    if visible := friends.without_hidden_edges(sharded, settings.seed):
         vectors = fitted(ShardedGraph(sharded.worker, visible, sharded.shards), settings).vectors
         model = friends.learn(sharded, visible, vectors, k, settings.seed)
     table = friends.by_model(sharded, fitted(sharded, settings).vectors, model, k)

@@ -10,6 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from amble.config.embedding import METHODS
 from amble.embedding.method import method
+from amble.embedding.placing import PartialVectors
 from tests.fitting import by_id, fitted, settings_of
 from tests.graphs import communities, ids_of, sharded_graph_of, whole
 
@@ -150,7 +151,9 @@ def test_a_large_star_takes_the_memory_that_was_declared(tmp_path, variant):
 def test_a_warm_start_stays_nearer_to_its_parent_than_a_cold_one(tmp_path, variant):
     sharded = sharded_graph_of(tmp_path, communities(6))
     first = fitted(sharded, settings_of(variant, dimensions=16))
-    parent = sharded.map(lambda _, model: (np.ones(len(model), bool), model), first.model)
+    parent = sharded.map(
+        lambda _, model: PartialVectors(np.ones(len(model), bool), model), first.model
+    )
     later = settings_of(variant, seed=1, dimensions=16)
     old = whole(sharded, first.model)
     warm, cold = (whole(sharded, fitted(sharded, later, start).model) for start in (parent, None))

@@ -5,6 +5,7 @@ import pytest
 
 from amble.config import Settings
 from amble.embedding.method import Training
+from amble.embedding.placing import PartialVectors
 from amble.embedding.skipgram import fit
 from amble.graph import ShardedGraph
 from amble.walks import BY_WEIGHT, random_walks
@@ -27,7 +28,7 @@ def test_threads_tasks_and_shards_change_no_bit(tmp_path, warm):
         worker = replace(first.worker, threads=threads, alone=shards == 1)
         sharded = ShardedGraph(worker, first.graph, shards)
         parent = sharded.map(
-            lambda s: (np.arange(s.start, s.stop) % 9 > 0, model[s.start : s.stop])
+            lambda s: PartialVectors(np.arange(s.start, s.stop) % 9 > 0, model[s.start : s.stop])
         )
         results.append(whole(sharded, trained(sharded, parent if warm else None, tasks).model))
     assert np.isfinite(results[0]).all()

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import ortho_group
 
+from amble.embedding.placing import PartialVectors
 from amble.embedding.space import align
 from tests.graphs import sharded_graph_of
 
@@ -13,7 +14,7 @@ def aligned(path, new, old, shared, shards):
     found = np.arange(SIZE) % (SIZE // shared) == 0
     vectors = sharded.map(lambda shard: new[shard.start : shard.stop])
     earlier = sharded.map(
-        lambda shard: (found[shard.start : shard.stop], old[shard.start : shard.stop])
+        lambda shard: PartialVectors(found[shard.start : shard.stop], old[shard.start : shard.stop])
     )
     return align(sharded, vectors, earlier)
 

@@ -9,7 +9,7 @@ from amble import friend_suggestions as friends
 from amble.config import Settings
 from amble.friend_suggestions import logit
 from amble.friend_suggestions.candidates import survey
-from amble.friend_suggestions.evidence import Evidence, judged
+from amble.friend_suggestions.evidence import Evidence, evaluate_pairs
 from amble.kernels.csr import Csr
 from tests.fitting import array_of
 from tests.graphs import adjacency, communities, ids_of, read, sharded_graph_of, whole
@@ -26,7 +26,7 @@ def random_vectors(sharded):
 
 
 def untrained(sharded, k=10):
-    table = friends.by_model(sharded, random_vectors(sharded), friends.Model(), k)
+    table = friends.by_model(sharded, random_vectors(sharded), friends.FriendModel(), k)
     return read(sharded, table).to_pandas()
 
 
@@ -36,7 +36,9 @@ def test_the_evidence_is_that_of_dense_matrices(tmp_path, shards):
     sharded = sharded_graph_of(tmp_path, edges, shards, weighted=False)
     vectors = random_vectors(sharded)
     known, pairs = survey(sharded, vectors, 10)
-    found = sharded.map(lambda shard, pairs: judged(shard, pairs, known, np.column_stack), pairs)
+    found = sharded.map(
+        lambda shard, pairs: evaluate_pairs(shard, pairs, known, np.column_stack), pairs
+    )
     found = Evidence(*np.concatenate(sharded.worker.get_all(found.parts)).T)
     a, x, pairs = adjacency(sharded), whole(sharded, vectors), whole(sharded, pairs)
     step, x = a / a.sum(axis=1, keepdims=True), x / np.linalg.norm(x, axis=1, keepdims=True)

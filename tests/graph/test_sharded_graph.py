@@ -7,15 +7,15 @@ from tests.graphs import adjacency, ids_of, random_edges, rows, sharded_graph_of
 
 
 def multiplied(sharded):
-    block = sharded.map(lambda shard: shard.uniform(0, "test", 5))
-    result = Matrix(sharded, sharded.graph.outgoing) @ block
-    return whole(sharded, block), whole(sharded, result)
+    array = sharded.map(lambda shard: shard.uniform(0, "test", 5))
+    result = Matrix(sharded, sharded.graph.outgoing) @ array
+    return whole(sharded, array), whole(sharded, result)
 
 
 def test_product_is_right_and_the_same_on_any_cut(tmp_path):
     one = sharded_graph_of(tmp_path, random_edges(0), directed=True, threads=2)
-    block, result = multiplied(one)
-    np.testing.assert_allclose(result, adjacency(one) @ block, rtol=1e-5)
+    array, result = multiplied(one)
+    np.testing.assert_allclose(result, adjacency(one) @ array, rtol=1e-5)
     built = sharded_graph_of(tmp_path, random_edges(0), 3, directed=True)
     for shards in (1, 2, 7, 100):
         assert np.array_equal(

@@ -93,7 +93,7 @@ def test_training_plus_test_is_the_input(tmp_path, shards):
     train = interactions.users.map(
         lambda s, events: Events(*events).pairs().rows(s.size), held.events
     )
-    train, test = (whole(interactions.users, block).dense(60) for block in (train, held.truth))
+    train, test = (whole(interactions.users, array).dense(60) for array in (train, held.truth))
     assert test.any() and train.any(axis=1).all() and not (train * test).any()
     totals = rows.groupby(["user", "item"]).rating.sum()
     np.testing.assert_allclose(np.sort((train + test)[train + test > 0]), np.sort(totals))

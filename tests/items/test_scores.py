@@ -70,14 +70,14 @@ def test_shards_batches_threads_and_row_order_change_nothing(tmp_path, monkeypat
 
 
 def test_a_task_holds_only_a_batch_of_the_other_shards(tmp_path, monkeypatch):
-    sizes, fetch = [], row_batches.Nearby.__init__
+    sizes, fetch = [], row_batches.RowBatch.__init__
 
     def spy(self, *arguments):
         fetch(self, *arguments)
         sizes.append(len(self.rows.columns))
 
     monkeypatch.setattr(row_batches, "BATCH_ENTRIES", 1000)
-    monkeypatch.setattr(row_batches.Nearby, "__init__", spy)
+    monkeypatch.setattr(row_batches.RowBatch, "__init__", spy)
     rows = tastes(2, users=1000, items=600, groups=20)
 
     run(tmp_path, rows, 3, labels=10, k=10, **CHOICE)

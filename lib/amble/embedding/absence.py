@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from amble.embedding.space import DATES_AWAY, Stored
+from amble.embedding.space import DATES_AWAY, StoredVectors
 from amble.engine import Parquet, ShardedArray
 from amble.engine.parquet import to_lists, to_matrix
 from amble.graph import Reported, Shard, ShardedGraph
@@ -19,16 +19,17 @@ _VALUES_AT_ONCE = 1 << 22
 
 
 class Absentees:
-    """Stored rows, parted into those of today's vertices and those that are to be remembered.
+    """Stored rows, divided into those of today's vertices and those to be remembered.
 
-    `present` is the block that `Stored.attach` gives. `elapsed` is the number of dates since the
-    rows were stored, and `most_dates` is how long a vertex may be away. So that a graph with new
-    vertices every day cannot pile them up, those away longest go early if the absent would
-    outnumber the vertices of the largest date so far.
+    `present` is the array that `StoredVectors.attach` gives. `elapsed` is the number of dates since
+    the rows were stored, and `most_dates` is how long a vertex may be away.
+
+    A graph with new vertices every day must not pile them up. So if the absent would outnumber the
+    vertices of the largest date so far, those that have been away longest are forgotten early.
     """
 
     def __init__(
-        self, sharded: ShardedGraph, stored: Stored, elapsed: int, most_dates: int
+        self, sharded: ShardedGraph, stored: StoredVectors, elapsed: int, most_dates: int
     ) -> None:
         def part(shard: Shard, places: np.ndarray, table: pa.Table) -> Reported:
             before = table[DATES_AWAY].to_numpy()
@@ -51,7 +52,7 @@ class Absentees:
         self.count = int(totals[self._longest])
 
     def write(self, rotation: np.ndarray | None = None) -> Parquet:
-        """The absent rows, perhaps turned. Ids are bytes, as their type may change by the day."""
+        """Write the absent rows, rotated if asked. Ids are bytes, as their type may change."""
         column, width, longest = self._stored.column, self._stored.width, self._longest
 
         def batches(shard: Shard, absent: tuple[pa.Table, np.ndarray]) -> Iterator[pa.Table]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from amble.embedding.embedder import ABSENT_VECTORS, MODEL, Earlier, Embedding
-from amble.embedding.space import Stored, attached_vectors
+from amble.embedding.space import StoredVectors, attached_vectors
 from amble.engine import Executor, Parquet
 from amble.graph import Graph, on_shards
 from amble.output.layout import Manifest, Output, table_files
@@ -14,6 +14,8 @@ from amble.output.layout import Manifest, Output, table_files
 
 @dataclass(frozen=True)
 class Anchor:
+    """A published date that has trained vectors."""
+
     output: Output
     manifest: Manifest
 
@@ -66,18 +68,18 @@ class Anchor:
         """How a manifest refers to it."""
         return {"date": self.date, "run": self.run, "space": self.space}
 
-    def vectors(self, *more_files: str) -> Stored:
+    def vectors(self, *more_files: str) -> StoredVectors:
         files = [*table_files(self.manifest, "embeddings"), *more_files]
-        return Stored(self.output.root, files, "embedding", self.facts["dimensions"])
+        return StoredVectors(self.output.root, files, "embedding", self.facts["dimensions"])
 
     def earlier(self, date: str, warm_start: bool) -> Earlier:
-        """What a run of `date` may use of it."""
+        """The vectors and model of this anchor that a run of `date` may use."""
         vectors, is_parent = self.vectors(*self._named(ABSENT_VECTORS)), self.date < date
         if self.date > date:  # Its model would leak the future into that date.
             return Earlier(self.space, vectors, elapsed=None)
         model = None
         if warm_start and (files := self._named(MODEL)):
-            model = Stored(self.output.root, files, "model", self.facts["model_width"])
+            model = StoredVectors(self.output.root, files, "model", self.facts["model_width"])
         return Earlier(self.space, vectors, model, elapsed=int(is_parent), warm=is_parent)
 
     def republished(self, executor: Executor, graph: Graph, shards: int) -> Embedding:

@@ -8,7 +8,6 @@ The error is exact on the edges, and estimated from a sample of columns on the z
 code is the one from its own last batch: to encode it again would cost the square of the degrees.
 """
 
-from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -20,6 +19,7 @@ import optax
 
 from amble.config.sdne import SdneSettings
 from amble.embedding.encoder import Layer, Parameters, Rows, codes_of, forward, stretched
+from amble.engine.progress import Progress
 from amble.kernels.csr import Csr
 
 SAMPLED_COLUMNS = 512
@@ -34,15 +34,15 @@ class Network(NamedTuple):
     output: Layer
 
 
-class Batch(NamedTuple):
-    """Rows, padded to the size of the largest batch with numbers past the end and values of 0."""
+class Minibatch(NamedTuple):
+    """Adjacency rows, padded to the largest batch's size with unused vertex numbers and zeros."""
 
     vertices: Any
     rows: Rows
 
 
 def train(
-    edges: Csr, dimensions: int, settings: SdneSettings, seed: int, progress: Callable[..., None]
+    edges: Csr, dimensions: int, settings: SdneSettings, seed: int, progress: Progress
 ) -> tuple[Parameters, np.ndarray, list[float]]:
     """The encoder, every vertex's vector, and the loss per vertex in each epoch."""
     random, size, batches = np.random.default_rng(seed), edges.height, batches_of(edges)
@@ -52,10 +52,10 @@ def train(
     optimizer = optax.adam(rates)
 
     @partial(jax.jit, donate_argnums=(0, 1, 2))
-    def step(network: Network, state: Any, codes: Any, batch: Batch, sample: Any) -> tuple:
+    def step(network: Network, state: Any, codes: Any, batch: Minibatch, sample: Any) -> tuple:
         gradient = jax.value_and_grad(loss, has_aux=True)
-        (value, own), slopes = gradient(network, codes, batch, sample, settings)
-        updates, state = optimizer.update(slopes, state)
+        (value, own), gradients = gradient(network, codes, batch, sample, settings)
+        updates, state = optimizer.update(gradients, state)
         codes = codes.at[batch.vertices].set(own, mode="drop")
         return optax.apply_updates(network, updates), state, codes, value
 
@@ -75,7 +75,7 @@ def train(
 
 
 def loss(
-    network: Network, codes: Any, batch: Batch, sample: Any, settings: SdneSettings
+    network: Network, codes: Any, batch: Minibatch, sample: Any, settings: SdneSettings
 ) -> tuple[jax.Array, jax.Array]:
     """A batch's share of the loss, and its codes. `sample` has distinct columns, in order."""
     rows, size = batch.rows, len(codes)
@@ -95,8 +95,8 @@ def loss(
     return rebuilding + settings.alpha * apart + settings.nu * decay, own
 
 
-def batches_of(edges: Csr) -> list[Batch]:
-    """Runs of vertices, which are in the order of their hashes and so as good as shuffled.
+def batches_of(edges: Csr) -> list[Minibatch]:
+    """Batches of consecutive vertices, which are in hash order and so as good as shuffled.
 
     A step updates every weight. With about as many entries in a batch as the graph has vertices,
     that costs no more than the batch itself.
@@ -111,7 +111,7 @@ def batches_of(edges: Csr) -> list[Batch]:
         return np.pad(values, (0, length - len(values)), constant_values=value)
 
     return [
-        Batch(
+        Minibatch(
             np.arange(start, start + height),
             Rows(
                 padded(part.owners, entries, height - 1),
@@ -125,7 +125,7 @@ def batches_of(edges: Csr) -> list[Batch]:
 
 
 def initial(random: np.random.Generator, edges: Csr, widths: list[int]) -> Network:
-    """Random layers. The output starts at the graph's density, so that no epoch goes on that."""
+    """Random layers. The output's bias starts at the graph's density, to save learning that."""
 
     def layer(inputs: int, outputs: int, spread: float, bias: Any = None) -> Layer:
         weights = random.standard_normal((inputs, outputs), np.float32) * spread
@@ -147,6 +147,6 @@ def _zeros(rows: Rows, sample: Any) -> jax.Array:
     return jnp.ones((len(rows.scales), len(sample))).at[rows.owners, places].min(missed)
 
 
-def _codes(network: Network, batches: list[Batch], size: int) -> jax.Array:
+def _codes(network: Network, batches: list[Minibatch], size: int) -> jax.Array:
     compiled = jax.jit(codes_of)
     return jnp.concatenate([compiled(network.encoder, batch.rows) for batch in batches])[:size]

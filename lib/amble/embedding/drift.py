@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amble.embedding.lengths import unit
+from amble.embedding.placing import PartialVectors
 from amble.engine import ShardedArray, concatenate
 from amble.graph import Shard, ShardedGraph
 from amble.graph.views import undirected
@@ -20,11 +21,11 @@ _SAMPLES = 1024
 _MOST_PER_VERTEX = 32
 _DEVIATIONS = 5  # A fit within so many standard errors of 0 is not trusted to be more than chance.
 _FEW_VERTICES = 25  # The lengths of fewer can agree or differ by chance.
-_DIGITS = 5  # Of float32's, those that rounding in a method's sums leaves alone.
+_DIGITS = 5  # The decimal digits of a float32 that rounding in a method's sums does not disturb.
 
 
 class _Fits(NamedTuple):
-    """The fit of today's vectors and of the earlier ones, and how large chance can make one."""
+    """The fit of today's vectors and of the earlier ones, and the largest that chance explains."""
 
     new: float
     old: float
@@ -37,21 +38,23 @@ class _Fits(NamedTuple):
 
 
 def lost_fit(
-    sharded: ShardedGraph, vectors: ShardedArray, earlier: ShardedArray, shared: int
+    sharded: ShardedGraph, vectors: ShardedArray, earlier: ShardedArray[PartialVectors], shared: int
 ) -> float:
-    """The share of the fit of `vectors` that `earlier`, a block of (found, vectors), lacks.
+    """The share of the fit of `vectors` that the `earlier` vectors lack, from 0 to 1.
 
     Most methods put neighbours near each other. Some, as on a bipartite graph, only do that for
     two neighbours of one vertex, so the view in which today's vectors fit best is taken. With as
     many eigenvectors as vertices neither holds, and only the vectors' lengths can be compared.
     """
-    paths = concatenate(sharded.collect(lambda shard, old: _sample(shard, old[0], shared), earlier))
+    paths = concatenate(
+        sharded.collect(lambda shard, old: _sample(shard, old.known, shared), earlier)
+    )
     wanted, places = np.unique(paths, return_inverse=True)
     middle, first, second = places.reshape(paths.shape).T
 
-    def rows(shard: Shard, new: np.ndarray, old: tuple) -> tuple[np.ndarray, np.ndarray]:
+    def rows(shard: Shard, new: np.ndarray, old: PartialVectors) -> tuple[np.ndarray, np.ndarray]:
         own = wanted[(shard.start <= wanted) & (wanted < shard.stop)] - shard.start
-        return np.nan_to_num(new[own], posinf=0, neginf=0), old[1][own]
+        return np.nan_to_num(new[own], posinf=0, neginf=0), old.vectors[own]
 
     new, old = concatenate(sharded.collect(rows, vectors, earlier))
     views = (_pair_fits(new, old, middle, first), _pair_fits(new, old, first, second))
@@ -62,7 +65,7 @@ def lost_fit(
 
 
 def _sample(shard: Shard, found: np.ndarray, shared: int) -> np.ndarray:
-    """Rows of a vertex and two of its neighbours, drawn by weight."""
+    """Samples × 3: a vertex and two of its neighbours, which are drawn by weight."""
     rate = _SAMPLES / max(shared, 1)
     repeats = min(int(np.ceil(rate)), _MOST_PER_VERTEX)
     rows = np.flatnonzero(found & (shard.uniform(0, "drift", 1)[:, 0] < rate / repeats))

@@ -1,4 +1,4 @@
-"""The top eigenvectors of a symmetric operator, in one process.
+"""The top eigenvectors of a symmetric matrix, in one process.
 
 The solver is Chebyshev-filtered subspace iteration (Zhou, Saad, Tiago, Chelikowsky 2006). Unlike
 Lanczos it finds every copy of a repeated eigenvalue, which graphs are full of, and its time is
@@ -11,6 +11,7 @@ import numpy as np
 import scipy.linalg
 
 from amble.embedding.factors import signed
+from amble.engine.progress import Progress
 
 Product = Callable[[np.ndarray], np.ndarray]
 TOLERANCE = 1e-4
@@ -20,17 +21,18 @@ _MAX_GAIN = 1e7  # How much one round may favour a direction before the others d
 
 
 def width_for(dimensions: int) -> int:
-    """Spare vectors widen the gap that the iteration has to resolve."""
+    """The columns to iterate on. The spare ones widen the gap that has to be resolved."""
     return dimensions + max(16, dimensions // 4)
 
 
 def top_eigenvectors(
-    multiply: Product, project: Product, start: np.ndarray, count: int, progress: Callable
+    multiply: Product, project: Product, start: np.ndarray, count: int, progress: Progress
 ) -> tuple[np.ndarray, list[float]]:
-    """`count` columns, and the largest residual of each round.
+    """The top `count` eigenvectors as columns, and the largest residual of each round.
 
-    `multiply` is symmetric, with eigenvalues in [−1, 1]. `project` keeps the invariant subspace to
-    search in. Columns are zero once the eigenvalues above −1 run out.
+    `multiply` is the product with a symmetric matrix whose eigenvalues lie in [−1, 1]. `project`
+    maps onto the invariant subspace to search in. `start` is vertices × `width_for(count)`. Columns
+    are zero once the eigenvalues above −1 run out.
     """
     basis, residuals = _orthonormal(project(start.astype(float))), []
     while True:
@@ -48,11 +50,11 @@ def top_eigenvectors(
         basis = _orthonormal(project(_amplified(multiply, basis @ rotation, cut)))
 
 
-def _amplified(multiply: Product, block: np.ndarray, cut: float) -> np.ndarray:
-    """The block through a Chebyshev polynomial that stays within ±1 from −1 up to `cut`."""
+def _amplified(multiply: Product, columns: np.ndarray, cut: float) -> np.ndarray:
+    """p(M) @ columns, for a Chebyshev polynomial p that stays within ±1 from −1 up to `cut`."""
     centre, radius = (cut - 1) / 2, (cut + 1) / 2
     growth = np.arccosh(max((1 - centre) / radius, 1 + 1e-9))
-    previous, current = block, (multiply(block) - centre * block) / radius
+    previous, current = columns, (multiply(columns) - centre * columns) / radius
     for _ in range(min(_MAX_DEGREE, int(np.log(_MAX_GAIN) / growth)) - 1):
         following = multiply(current)
         following -= centre * current
@@ -62,7 +64,7 @@ def _amplified(multiply: Product, block: np.ndarray, cut: float) -> np.ndarray:
     return current
 
 
-def _orthonormal(block: np.ndarray) -> np.ndarray:
-    """A basis of the columns' span, which is narrower than the block on a small graph."""
-    basis, triangle, _ = scipy.linalg.qr(block, mode="economic", pivoting=True, overwrite_a=True)
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    """An orthonormal basis of the columns' span. On a small graph it has fewer columns."""
+    basis, triangle, _ = scipy.linalg.qr(columns, mode="economic", pivoting=True, overwrite_a=True)
     return np.ascontiguousarray(basis[:, np.abs(triangle.diagonal()) > 1e-10])

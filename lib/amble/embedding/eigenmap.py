@@ -28,9 +28,9 @@ def eigenmap(
     `weights` gives edges with W's components, and the product with W. S has W's row sums.
     Generalised vectors are scaled by S^−½, so that yᵀSy = 1.
     """
-    block = sharded.map(lambda shard: _solve(shard, settings, *weights(shard), generalised))
-    (residuals,) = block.reports
-    return Fit(block, history={"residual": residuals, "converged": residuals[-1] <= TOLERANCE})
+    vectors = sharded.map(lambda shard: _solve(shard, settings, *weights(shard), generalised))
+    (residuals,) = vectors.reports
+    return Fit(vectors, history={"residual": residuals, "converged": residuals[-1] <= TOLERANCE})
 
 
 def memory(size: Size, settings: Settings) -> int:
@@ -72,7 +72,7 @@ def _without_trivial(components: np.ndarray, sums: np.ndarray) -> Product:
     volumes = np.bincount(components, sums)[components]
     entries = np.sqrt(np.divide(sums, volumes, np.ones_like(sums), where=volumes > 0))
     trivial = csr_array((entries, (components, np.arange(len(sums)))))
-    return lambda block: block - trivial.T @ (trivial @ block)
+    return lambda vectors: vectors - trivial.T @ (trivial @ vectors)
 
 
 def _place_left_out(vectors: np.ndarray, components: np.ndarray, draws: np.ndarray) -> np.ndarray:

@@ -12,13 +12,14 @@ from amble.embedding.absence import Absentees
 from amble.embedding.drift import lost_fit
 from amble.embedding.inference import CORRECTION, learn_correction
 from amble.embedding.method import Training, method
+from amble.embedding.placing import PartialVectors
 from amble.embedding.rows import embedding_rows, model_rows
-from amble.embedding.space import Stored, align
+from amble.embedding.space import StoredVectors, align
 from amble.engine import Parquet, ShardedArray
 from amble.graph import Reported, Shard, ShardedGraph
 from amble.walks import Corpus
 
-# How the names of a date's stored files begin. Each is to be read with the rows that it adds to.
+# Prefixes of a date's stored files. Absent vertices' rows are read together with the present ones'.
 ABSENT_VECTORS = "absent-"
 MODEL = "model-"
 
@@ -33,14 +34,14 @@ class Earlier:
     """
 
     space: str
-    vectors: Stored
-    model: Stored | None = None
+    vectors: StoredVectors
+    model: StoredVectors | None = None
     elapsed: int | None = 1
     warm: bool = True
 
 
 class Keep(NamedTuple):
-    """What to store beside the vectors: the next date's start, and the map for inference."""
+    """What to store beside the vectors: the model for a warm start, and the map for inference."""
 
     model: bool = False
     correction: bool = False
@@ -48,9 +49,9 @@ class Keep(NamedTuple):
 
 @dataclass(frozen=True)
 class Embedding:
-    """The vectors as a block and a table, the files to keep by name, and the manifest's facts."""
+    """The vectors as an array and a table, the files to keep by name, and the manifest's facts."""
 
-    vectors: ShardedArray
+    vectors: ShardedArray[np.ndarray]
     table: Parquet
     files: dict[str, str]
     facts: dict[str, Any]
@@ -63,9 +64,10 @@ def embed(
     earlier: Earlier | None = None,
     keep: Keep = Keep(),
 ) -> Embedding:
+    """Fit the method, rotate its vectors into the space of `earlier`, and write the table."""
     elapsed = earlier.elapsed if earlier and keep.model else None
 
-    def read(stored: Stored) -> tuple[ShardedArray, Absentees | None]:
+    def read(stored: StoredVectors) -> tuple[ShardedArray[PartialVectors], Absentees | None]:
         if elapsed is None:
             return stored.attach(sharded), None
         absentees = Absentees(sharded, stored, elapsed, settings.embedding.remember_dates)
@@ -91,8 +93,10 @@ def embed(
             if absent:
                 remembered |= _named(ABSENT_VECTORS, absent.write())
             if absent_model and fit.model:
-                turn = None if is_warm else _turn(sharded, absent_model.present, fit.model)
-                remembered |= _named(f"{MODEL}absent-", absent_model.write(turn))
+                model_rotation = (
+                    None if is_warm else _model_rotation(sharded, absent_model.present, fit.model)
+                )
+                remembered |= _named(f"{MODEL}absent-", absent_model.write(model_rotation))
         del old, absent
     vectors = sharded.map(partial(_finish, rotation=rotation), fit.vectors, keep=True)
     digest, health = _summarise(*vectors.total)
@@ -114,18 +118,21 @@ def _named(prefix: str, table: Parquet) -> dict[str, str]:
     return {f"{prefix}{at:05}.parquet": name for at, name in enumerate(table.files)}
 
 
-def _turn(sharded: ShardedGraph, old_model: ShardedArray, model: ShardedArray) -> np.ndarray:
+def _model_rotation(
+    sharded: ShardedGraph, old_model: ShardedArray[PartialVectors], model: ShardedArray
+) -> np.ndarray:
     """The rotation from an earlier model to one that was trained afresh, with axes of its own."""
-    target = sharded.map(lambda shard, rows: (~shard.isolated, rows), model)
-    return align(sharded, sharded.map(lambda _, old: old[1], old_model), target).rotation
+    target = sharded.map(lambda shard, rows: PartialVectors(~shard.isolated, rows), model)
+    return align(sharded, sharded.map(lambda _, old: old.vectors, old_model), target).rotation
 
 
-def _is_warm(_: Shard, parent: tuple) -> int:
-    """Vertices that the parent knows, less the others. A warm start needs a majority."""
-    return 2 * int(parent[0].sum()) - len(parent[0])
+def _is_warm(_: Shard, parent: PartialVectors) -> int:
+    """The vertices that the parent knows, minus the others. A warm start needs a majority."""
+    return 2 * int(parent.known.sum()) - len(parent.known)
 
 
 def _finish(shard: Shard, vectors: np.ndarray, rotation: np.ndarray | None) -> Reported:
+    """Rotate the vectors, zero the isolated ones, and report the sums that `_summarise` needs."""
     vectors = vectors.astype(np.float32) if rotation is None else vectors @ rotation
     vectors[shard.isolated] = 0
     # Sums that wrap around are the same in any order, and so on any shards.
@@ -136,7 +143,7 @@ def _finish(shard: Shard, vectors: np.ndarray, rotation: np.ndarray | None) -> R
 
 
 def _summarise(checksum: int, sums: np.ndarray) -> tuple[str, dict[str, Any]]:
-    """A name for a new space, which only the same vectors get, and what the checks look at."""
+    """A digest of the vectors, which names a new space, and the statistics for the checks."""
     count, squares, lengths, *total = sums
     finite = bool(np.isfinite(sums).all())
     return hashlib.sha256(str(checksum % 2**64).encode()).hexdigest()[:16], {

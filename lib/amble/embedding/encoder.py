@@ -16,7 +16,7 @@ from amble.kernels.csr import Csr, offsets_of
 from amble.output.layout import Output
 
 FILE = "encoder.npz"
-LENGTH = 3  # Of codes and vectors.
+LENGTH = 3  # The Euclidean length of every code and vector.
 Neighbors = Iterable[Any] | Mapping[Any, float]
 
 

@@ -1,7 +1,7 @@
-"""Singular vectors of tall blocks and of sparse matrices, on any number of shards.
+"""Singular vectors of tall dense matrices and of sparse ones, on any number of shards.
 
-Only small square matrices pass through the driver. Rows are only ever mixed along edges, so a
-small component keeps its own direction, however short its vectors get.
+Only small square matrices pass through the driver. Rows are only ever mixed along edges, so a small
+component keeps its own direction, however short its vectors get.
 """
 
 from functools import partial
@@ -21,20 +21,24 @@ _NOISE = 1e-6  # A singular value under this share of the largest is float32's r
 def truncated_svd(
     matrix: Matrix, transposed: Matrix, dimensions: int, seed: int, rounds: int
 ) -> ShardedArray:
-    """U√Σ, by randomised subspace iteration (Halko, Martinsson, Tropp 2011)."""
+    """U√Σ of `matrix`, by randomised subspace iteration (Halko, Martinsson, Tropp 2011).
+
+    The result is vertices × `dimensions`. Each round multiplies by the transpose and then by the
+    matrix.
+    """
     sharded, width = matrix.sharded, dimensions + OVERSAMPLING
-    block = sharded.map(lambda shard: shard.uniform(seed, "svd", width) - 0.5)
+    array = sharded.map(lambda shard: shard.uniform(seed, "svd", width) - 0.5)
     whitening, sides = None, [transposed, matrix] * rounds
     for done, side in enumerate(sides):
         sharded.worker.progress("Factorising", done, len(sides))
-        block = side.gather(partial(_multiply, whitening=whitening), block)
-        values, axes = _spectrum(sharded, block)
+        array = side.gather(partial(_multiply, whitening=whitening), array)
+        values, axes = _spectrum(sharded, array)
         whitening = axes / values
-    return principal(sharded, block, dimensions)
+    return principal(sharded, array, dimensions)
 
 
-def measured(shard: Shard, rows: np.ndarray) -> Reported:
-    """A step's result, with the Gram matrix that `principal` needs."""
+def with_gram(shard: Shard, rows: np.ndarray) -> Reported:
+    """A step's result Y, with its share of the Gram matrix YᵀY, which `principal` needs."""
 
     def gram(start: int, stop: int) -> np.ndarray:
         span = rows[start:stop].astype(float)
@@ -44,19 +48,21 @@ def measured(shard: Shard, rows: np.ndarray) -> Reported:
 
 
 def principal(
-    sharded: ShardedGraph, block: ShardedArray, dimensions: int, power: float = 0.5
+    sharded: ShardedGraph, array: ShardedArray[np.ndarray], dimensions: int, power: float = 0.5
 ) -> ShardedArray:
-    """U·Σ^power of a `measured` block, with zeros in the columns beyond its rank."""
-    values, axes = _spectrum(sharded, block)
+    """U·Σ^power of an array Y = UΣVᵀ from `with_gram`. Columns beyond its rank are zeros."""
+    values, axes = _spectrum(sharded, array)
     transform = (axes * values ** (power - 1))[:, :dimensions]
     transform = np.pad(transform, ((0, 0), (0, dimensions - transform.shape[1])))
-    return sharded.map(lambda shard, rows: _times(shard.worker, rows, transform), block)
+    return sharded.map(lambda shard, rows: _times(shard.worker, rows, transform), array)
 
 
 def _multiply(shard: Shard, edges: Csr, rows: np.ndarray, whitening: np.ndarray | None) -> Reported:
     """M·(Y·T) as (M·Y)·T, so that making Y orthonormal takes no step of its own."""
     result = product(shard.worker, edges, rows)
-    return measured(shard, result if whitening is None else _times(shard.worker, result, whitening))
+    return with_gram(
+        shard, result if whitening is None else _times(shard.worker, result, whitening)
+    )
 
 
 def _times(worker: Worker, rows: np.ndarray, transform: np.ndarray) -> np.ndarray:
@@ -66,16 +72,18 @@ def _times(worker: Worker, rows: np.ndarray, transform: np.ndarray) -> np.ndarra
     return out
 
 
-def _spectrum(sharded: ShardedGraph, block: ShardedArray) -> tuple[np.ndarray, np.ndarray]:
+def _spectrum(
+    sharded: ShardedGraph, array: ShardedArray[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
     """The singular values, largest first, and the right vectors, with repeatable signs."""
-    squares, axes = np.linalg.eigh(sharded.fetched_sum(block.reports))
+    squares, axes = np.linalg.eigh(sharded.fetched_sum(array.reports))
     values = np.sqrt(squares[::-1].clip(0))
     kept = values > _NOISE * values.max(initial=0)
     return values[kept], signed(axes[:, ::-1][:, kept])
 
 
 def signed(vectors: np.ndarray) -> np.ndarray:
-    """Each column with its largest entry positive."""
+    """Flip each column's sign so that its entry of largest magnitude is positive."""
     if not vectors.size:
         return vectors
     peaks = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]

@@ -20,16 +20,16 @@ def band_pass(value: np.ndarray) -> np.ndarray:
     return value * np.expm1(SHARPNESS * (1 - (1 - value - CENTRE) ** 2 / 2))
 
 
-def filtered(sharded: ShardedGraph, block: ShardedArray) -> ShardedArray:
-    """band_pass(P) @ block, where P = D⁻¹(A + I), as a Chebyshev series in Clenshaw's form."""
+def filtered(sharded: ShardedGraph, vectors: ShardedArray) -> ShardedArray:
+    """band_pass(P) @ vectors, where P = D⁻¹(A + I), as a Chebyshev series in Clenshaw's form."""
     transitions = Matrix(sharded, sharded.map(_transitions))
     *terms, last = map(float, Chebyshev.interpolate(band_pass, DEGREE).coef)
-    current = sharded.map(lambda _, rows: rows * last, block)
+    current = sharded.map(lambda _, rows: rows * last, vectors)
     previous: list[ShardedArray] = []
     for order in reversed(range(DEGREE)):
         sharded.worker.progress("Filtering", DEGREE - order, DEGREE)
         step = partial(_clenshaw, term=terms[order], factor=2 if order else 1)
-        current, previous = transitions.gather(step, current, block, *previous), [current]
+        current, previous = transitions.gather(step, current, vectors, *previous), [current]
     return current
 
 
@@ -47,7 +47,7 @@ def _clenshaw(
 
 
 def _transitions(shard: Shard) -> Csr:
-    """The added loop weighs as much as a mean edge of its vertex, so the unit of weight is moot."""
+    """Rows of P. The added loop has its vertex's mean edge weight, so units do not matter."""
     edges = undirected(shard)
     means = np.where(edges.lengths > 0, edges.sums / np.maximum(edges.lengths, 1), 1)
     own = np.arange(shard.start, shard.stop, dtype=np.int32)

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from amble.embedding.lengths import stretched
-from amble.embedding.placing import neighbour_means, place
+from amble.embedding.placing import PartialVectors, neighbour_means, place
 from amble.embedding.rows import embedding_rows
-from amble.embedding.space import Stored
+from amble.embedding.space import StoredVectors
 from amble.engine import Parquet, ShardedArray
 from amble.engine.parquet import to_lists, to_matrix
 from amble.errors import InputError
@@ -23,11 +23,15 @@ from amble.kernels.csr import Csr
 
 CORRECTION = "inference.parquet"
 _SAMPLE = 200  # Vertices per dimension, which is plenty for a linear map.
-_PRIOR = 0.1  # The pull toward the plain mean, as so many vertices along every direction.
+_PRIOR = 0.1  # The ridge's pull toward the plain mean, worth this many vertices in each direction.
 
 
 def learn_correction(sharded: ShardedGraph, vectors: ShardedArray) -> str:
-    """Fit the map by ridge regression, and return the name of its file."""
+    """Fit the map by ridge regression, and return the name of its file.
+
+    With M the neighbours' means and V the vectors of a sample, it is (MᵀM + λI)⁻¹(MᵀV + λI), of
+    dimensions × dimensions.
+    """
 
     def sample(shard: Shard, own: np.ndarray) -> Csr:
         share, edges = _SAMPLE * own.shape[1] / shard.graph.size.vertices, undirected(shard)
@@ -45,19 +49,21 @@ def learn_correction(sharded: ShardedGraph, vectors: ShardedArray) -> str:
     return Parquet.write(sharded.worker, [pa.table({"row": to_lists(correction)})]).files[0]
 
 
-def infer(sharded: ShardedGraph, published: Stored, correction_file: str, space: str) -> Parquet:
+def infer(
+    sharded: ShardedGraph, published: StoredVectors, correction_file: str, space: str
+) -> Parquet:
     """The `embeddings` rows of the vertices that have no vector in `published`."""
     old = published.attach(sharded)
-    if not sharded.sum(lambda _, old: int(old[0].sum()), old):
+    if not sharded.sum(lambda _, old: int(old.known.sum()), old):
         raise InputError("none of these edges touches a vertex that has a published vector")
     rows = pq.read_table(published.folder.open(correction_file))["row"]
     correction = to_matrix(rows, published.width)
 
-    def new_rows(shard: Shard, old: tuple, placed: tuple) -> Iterator[pa.Table]:
+    def new_rows(shard: Shard, old: PartialVectors, placed: PartialVectors) -> Iterator[pa.Table]:
         reached, means = placed
         vectors, first = stretched(means @ correction, np.linalg.norm(means, axis=1)), 0
         for batch in embedding_rows(shard, vectors, ~reached, "inferred", space):
-            yield batch.filter(~old[0][first : first + len(batch)])
+            yield batch.filter(~old.known[first : first + len(batch)])
             first += len(batch)
 
     return sharded.write(new_rows, old, place(sharded, old))

@@ -1,4 +1,4 @@
-"""Rows at a chosen length. A row of zeros stays as it is."""
+"""Scale rows to a chosen Euclidean length. A row of zeros stays as it is."""
 
 import numpy as np
 

@@ -9,8 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from amble.config import Settings
 from amble.config.embedding import WALKING_METHODS
+from amble.embedding.placing import PartialVectors
 from amble.engine import ShardedArray
 from amble.graph import ShardedGraph, Size
 from amble.walks import BY_WEIGHT, Corpus, WalkKind
@@ -18,30 +21,31 @@ from amble.walks import BY_WEIGHT, Corpus, WalkKind
 
 @dataclass(frozen=True)
 class Training:
-    """The settings; the walks, for a walking method; and the parent's model, if it is of use.
+    """What a method is given.
 
-    `parent` is a block of (found, model), with zeros for the vertices that are new.
+    `corpus` has the walks, for a method that learns from them. `parent` has the rows of the parent
+    date's model, if training may start from them, with zeros for the vertices that are new.
     """
 
     settings: Settings
     corpus: Corpus | None = None
-    parent: ShardedArray | None = None
+    parent: ShardedArray[PartialVectors] | None = None
 
 
 @dataclass(frozen=True)
 class Fit:
     """What a method made.
 
-    `vectors` are float32, as many per vertex as asked for. `model` is a float32 row per vertex
-    for the next date to start from. `history` goes into the manifest: a list of numbers there is
-    drawn as a curve in the report. `files(rotation)` writes what is stored with the date, given
-    how the vectors were turned, and returns each file's place in the work area, by name.
+    `vectors` is float32, vertices × dimensions. `model` has a float32 row for each vertex, for the
+    next date to start from. `history` goes into the manifest, and the report draws each list of
+    numbers in it as a curve. `files(rotation)` writes what is stored with the date, given the
+    rotation that aligned the vectors, and returns each file's place in the work area by name.
     """
 
-    vectors: ShardedArray
-    model: ShardedArray | None = None
+    vectors: ShardedArray[np.ndarray]
+    model: ShardedArray[np.ndarray] | None = None
     history: dict[str, Any] = field(default_factory=dict)
-    files: Callable[[Any], dict[str, str]] = lambda rotation: {}
+    files: Callable[[np.ndarray | None], dict[str, str]] = lambda rotation: {}
 
 
 class Method(NamedTuple):

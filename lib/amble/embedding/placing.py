@@ -1,5 +1,7 @@
 """Place the vertices that have no vector among their neighbours that do."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from amble.embedding.lengths import stretched
@@ -12,8 +14,17 @@ from amble.kernels.csr import Csr
 MAX_HOPS = 8
 
 
-def place(sharded: ShardedGraph, vectors: ShardedArray) -> ShardedArray:
-    """Extend a block of (known, rows) hop by hop. Rows that are not known hold zeros."""
+class PartialVectors(NamedTuple):
+    """Vectors for some of a shard's vertices. A row holds zeros where `known` is false."""
+
+    known: np.ndarray
+    vectors: np.ndarray
+
+
+def place(
+    sharded: ShardedGraph, vectors: ShardedArray[PartialVectors]
+) -> ShardedArray[PartialVectors]:
+    """Give each unknown vertex the mean of its known neighbours, for up to `MAX_HOPS` hops."""
     matrix = Matrix(sharded, sharded.map(_edges_of_unknown, vectors))
     for _ in range(MAX_HOPS):
         vectors = matrix.gather(_hop, vectors, vectors)
@@ -22,20 +33,20 @@ def place(sharded: ShardedGraph, vectors: ShardedArray) -> ShardedArray:
     return vectors
 
 
-def _edges_of_unknown(shard: Shard, own: tuple) -> Csr:
+def _edges_of_unknown(shard: Shard, own: PartialVectors) -> Csr:
     edges = undirected(shard)
-    return edges.where(~own[0][edges.owners])
+    return edges.where(~own.known[edges.owners])
 
 
-def _hop(shard: Shard, edges: Csr, around: tuple, own: tuple) -> Reported:
+def _hop(shard: Shard, edges: Csr, around: PartialVectors, own: PartialVectors) -> Reported:
     known, rows = own
-    edges = edges.where(around[0][edges.columns] & ~known[edges.owners])
+    edges = edges.where(around.known[edges.columns] & ~known[edges.owners])
     new = np.flatnonzero(edges.lengths)
     if not len(new):
         return Reported(own, 0)
     known, rows = known.copy(), rows.copy()
-    known[new], rows[new] = True, neighbour_means(shard.worker, edges.take(new), around[1])
-    return Reported((known, rows), len(new))
+    known[new], rows[new] = True, neighbour_means(shard.worker, edges.take(new), around.vectors)
+    return Reported(PartialVectors(known, rows), len(new))
 
 
 def neighbour_means(worker: Worker, edges: Csr, rows: np.ndarray) -> np.ndarray:

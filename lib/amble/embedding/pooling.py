@@ -1,6 +1,6 @@
 """A vector for each whole graph, pooled from vertex vectors that describe structure alone.
 
-Trained vectors will not do: nothing ties one component's orientation to another's. A vertex gets
+Trained vectors cannot be pooled, as each component has an arbitrary orientation. A vertex gets
 the characteristic function of the log degree that a walk from it reaches in 0, 1 and 2 steps
 (FEATHER: Rozemberczki, Sarkar 2020). That depends on no id, seed or other graph.
 """
@@ -27,14 +27,14 @@ def graph_embeddings(sharded: ShardedGraph, dimensions: int) -> Parquet:
     """The `graph_embeddings` table: the log of each graph's size, then its vertices' mean."""
     widths = [len(part) for part in np.array_split(range(dimensions - 1), HOPS)]
     transitions = Matrix(sharded, sharded.map(lambda shard: undirected(shard).normalised()))
-    hops = [sharded.map(partial(_waves, width=widths[0]))]
+    hops = [sharded.map(partial(_characteristic_terms, width=widths[0]))]
     while len(hops) < HOPS:
         hops.append(transitions @ hops[-1])
     mail = sharded.send(partial(_partial_sums, widths=widths), *hops)
     return sharded.write(partial(_rows, dimensions=dimensions), sharded.receive(mail, _joined))
 
 
-def _waves(shard: Shard, width: int) -> np.ndarray:
+def _characteristic_terms(shard: Shard, width: int) -> np.ndarray:
     """The cosine and sine of the log degree, in turn, at evenly spaced frequencies."""
     pairs, phases = np.divmod(np.arange(width), 2)
     frequencies = MAX_FREQUENCY * (pairs + 1) / -(-max(width, 1) // 2)

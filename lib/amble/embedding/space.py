@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from amble.embedding.lengths import unit
+from amble.embedding.placing import PartialVectors
 from amble.engine import ShardedArray
 from amble.engine.parquet import to_matrix
 from amble.errors import InputError
@@ -20,7 +21,7 @@ _ROWS_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredVectors:
     """Parquet files of ids and a column of vectors, each `width` long."""
 
     folder: Folder
@@ -28,25 +29,28 @@ class Stored:
     column: str
     width: int
 
-    def attach(self, sharded: ShardedGraph) -> ShardedArray:
-        """A block of (found, vectors). A zero vector counts as missing."""
+    def attach(self, sharded: ShardedGraph) -> ShardedArray[PartialVectors]:
+        """The stored vector of each vertex of the graph. A vector of zeros counts as unknown."""
         return self.route(sharded, self.arrange, known_only=True)
 
     def route(
-        self, sharded: ShardedGraph, step: Callable[..., Any], known_only: bool = False
+        self,
+        sharded: ShardedGraph,
+        step: Callable[[Shard, np.ndarray, pa.Table], Any],
+        known_only: bool = False,
     ) -> ShardedArray:
-        """A block from `step(shard, places, table)`, as `graph.attach` calls it."""
+        """Send the rows to their shards, and run `step(shard, places, table)` as `attach` does."""
         return attach(
             sharded, self.folder, self.files, step, known_only=known_only, select=self._select
         )
 
-    def arrange(self, shard: Shard, places: np.ndarray, table: pa.Table) -> tuple:
+    def arrange(self, shard: Shard, places: np.ndarray, table: pa.Table) -> PartialVectors:
         vectors = np.zeros((shard.size, self.width), np.float32)
         away = table[DATES_AWAY].to_numpy() > 0
-        # An isolated vertex has zeros in the table. The row that remembers it goes over them.
+        # An isolated vertex has zeros in the table. Its remembered row overwrites them.
         for rows in ((places >= 0) & ~away, (places >= 0) & away):
             vectors[places[rows]] = to_matrix(table[self.column].filter(rows), self.width)
-        return vectors.any(axis=1), vectors
+        return PartialVectors(np.asarray(vectors.any(axis=1)), vectors)
 
     def _select(self, batch: pa.Table) -> pa.Table:
         away = batch[DATES_AWAY] if DATES_AWAY in batch.column_names else np.zeros(len(batch), int)
@@ -54,37 +58,44 @@ class Stored:
         return pa.table({self.column: rows, DATES_AWAY: away})
 
 
-def attached_vectors(sharded: ShardedGraph, stored: Stored) -> ShardedArray:
-    """The stored vectors as a block that outlives its task, with zeros for a vertex without one."""
+def attached_vectors(sharded: ShardedGraph, stored: StoredVectors) -> ShardedArray:
+    """The stored vectors as an array for later stages, with zeros where one is missing."""
     attached = stored.attach(sharded)
-    if not sharded.sum(lambda _, rows: rows[0].sum(), attached):
+    if not sharded.sum(lambda _, rows: rows.known.sum(), attached):
         raise InputError("no id of the vectors is in the graph")
-    kept = sharded.map(lambda _, rows: rows[1], attached, keep=True)
+    kept = sharded.map(lambda _, rows: rows.vectors, attached, keep=True)
     return ShardedArray(kept.cuts, kept.parts)
 
 
 class Alignment(NamedTuple):
-    """The rotation, the vertices that it rests on, and their mean cosine distance after it."""
+    """The rotation, the number of shared vertices, and their mean cosine distance after it."""
 
     rotation: np.ndarray
     shared: int
     drift: float
 
 
-def align(sharded: ShardedGraph, vectors: ShardedArray, earlier: ShardedArray) -> Alignment:
-    """Orthogonal Procrustes (Schönemann 1966), with an equal vote for each shared vertex.
+def align(
+    sharded: ShardedGraph, vectors: ShardedArray, earlier: ShardedArray[PartialVectors]
+) -> Alignment:
+    """Rotate `vectors` onto `earlier` by orthogonal Procrustes (Schönemann 1966).
+
+    With X and Y the shared vertices' new and earlier vectors, each at length 1 so that all count
+    equally, the rotation is UVᵀ, where XᵀY = UΣVᵀ.
 
     A rotation can fit a few vertices whatever their vectors are. So if most vertices are new, the
-    drift is measured on half of the shared ones, with a rotation that rests on the other half.
+    drift is measured on half of the shared ones, with a rotation that is fitted to the other half.
     """
 
-    def correlate(shard: Shard, new: np.ndarray, old: tuple) -> tuple[np.ndarray, np.ndarray]:
-        shared = np.flatnonzero(old[0] & ~shard.isolated & new.any(axis=1))
+    def correlate(
+        shard: Shard, new: np.ndarray, old: PartialVectors
+    ) -> tuple[np.ndarray, np.ndarray]:
+        shared = np.flatnonzero(old.known & ~shard.isolated & new.any(axis=1))
         is_odd, width = shard.hashes[shared] % 2 == 1, new.shape[1]
         halves, totals = (shared[is_odd], shared[~is_odd]), np.zeros((2, width, width), np.float32)
         for rows, total in zip(halves, totals, strict=True):
             for some in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1):
-                total += unit(new[some].astype(float)).T @ unit(old[1][some].astype(float))
+                total += unit(new[some].astype(float)).T @ unit(old.vectors[some].astype(float))
         return np.nan_to_num(totals), np.array(list(map(len, halves)))
 
     totals, counts = sharded.sum(correlate, vectors, earlier)

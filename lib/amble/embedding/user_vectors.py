@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from amble.config.inputs import Source
 from amble.embedding.embedder import Earlier
-from amble.embedding.space import Stored
+from amble.embedding.space import StoredVectors
 from amble.engine import Executor, Parquet, Worker
 from amble.engine.parquet import batches
 from amble.errors import InputError
@@ -29,7 +29,7 @@ _COLUMNS = ("id", "type", "graph_id", "embedding", "space")
 _NEEDED = "the vectors need the columns id and embedding, a list of numbers"
 
 
-def stored_vectors(executor: Executor, vectors: Any) -> Stored:
+def stored_vectors(executor: Executor, vectors: Any) -> StoredVectors:
     """`vectors` is a Spark or pandas DataFrame, an Arrow table, a path or a model's results."""
     files: Sequence[str]
     if isinstance(vectors, Published):
@@ -41,7 +41,7 @@ def stored_vectors(executor: Executor, vectors: Any) -> Stored:
     widths = set().union(*executor.map(lambda _, name: _widths(folder, name), files))
     if len(widths) != 1 or 0 in widths:
         raise InputError("the vectors must be finite and of one length")
-    return Stored(folder, files, "embedding", widths.pop())
+    return StoredVectors(folder, files, "embedding", widths.pop())
 
 
 def earlier_vectors(executor: Executor, previous: Any, dimensions: int) -> Earlier:

@@ -57,13 +57,13 @@ def class_scores(
 
 
 def baseline_scores(worker: Worker, labels: ShardedArray, settings: Settings) -> dict[str, float]:
-    """The same for giving every vertex the most frequent labels."""
+    """The same scores for predicting the most frequent labels for every vertex."""
     _, truth = _truth(worker, labels)
     return _f1(truth, lambda train, test: np.tile(truth[train].sum(0), (len(test), 1)), settings)
 
 
 def _truth(worker: Worker, labels: ShardedArray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that have any of the most frequent labels, and which they have."""
+    """The vertices that have any of the most frequent labels, and a vertices × labels mask."""
     table = concatenate(worker.get_all(labels.parts)).sort_by("label")
     if (count := len(table["row"].unique())) < LEAST_EXAMPLES:
         raise InputError(

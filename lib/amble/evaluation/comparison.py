@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from amble.config import Settings
 from amble.embedding.training import embedding_memory, pool, train_afresh
@@ -11,9 +11,10 @@ from amble.engine.plan import MemoryEstimate, choose
 from amble.errors import InputError
 from amble.evaluation import classification, links, reconstruction
 from amble.evaluation.whole_graphs import labelled_graphs
-from amble.graph import Graph, Size, on_shards
+from amble.graph import Graph, ShardedGraph, Size, on_shards
 from amble.inputs import Snapshot
 
+Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 BASELINE, POOLED = "baseline", "pooled"
 
@@ -55,8 +56,8 @@ class Evaluation:
         baseline = self._in_task(classification.baseline_scores, sample, self.settings)
         for method, vectors in self._all_vectors().items():
             found = self._in_task(classification.class_scores, sample, vectors, self.settings)
-            self._note("classification", method, found)
-        self._note("classification", BASELINE, baseline)
+            self._record("classification", method, found)
+        self._record("classification", BASELINE, baseline)
 
     def _classify_graphs(self, labels: Snapshot) -> None:
         pooled, settings = pool(self.executor, self.graph, self.settings), self.settings
@@ -69,21 +70,21 @@ class Evaluation:
             }
 
         for method, found in self._in_task(score).items():
-            self._note("graph_classification", method, found)
+            self._record("graph_classification", method, found)
 
     def _predict_links(self) -> None:
         split, seed = self.on_shards(links.split, self.settings), self.settings.seed
         baseline = self._in_task(links.baseline_scores, split, seed)
         for method in dict.fromkeys(self.methods):
             vectors = self._train(split.graph, method)
-            self._note("links", method, self._in_task(links.link_scores, split, vectors, seed))
-        self._note("links", BASELINE, baseline)
+            self._record("links", method, self._in_task(links.link_scores, split, vectors, seed))
+        self._record("links", BASELINE, baseline)
 
     def _reconstruct(self) -> None:
         noise = self.on_shards(reconstruction.random_vectors, self.settings)
         for method, vectors in {**self._all_vectors(), BASELINE: noise}.items():
             found = self.on_shards(reconstruction.reconstruction, vectors, self.settings)
-            self._note("reconstruction", method, found.scores)
+            self._record("reconstruction", method, found.scores)
             self.degrees[method] = found.histograms()
 
     def _all_vectors(self) -> dict[str, ShardedArray]:
@@ -93,18 +94,28 @@ class Evaluation:
         return self.vectors
 
     def _train(self, graph: Graph, method: str) -> ShardedArray:
-        """Always from nothing: an earlier date's model has seen the hidden edges."""
+        """Train from scratch, since an earlier date's model has seen the hidden edges."""
         return train_afresh(self.executor, graph, self.settings.with_method(method))
 
-    def _note(self, task: str, method: str, scores: Mapping[str, float]) -> None:
+    def _record(self, task: str, method: str, scores: Mapping[str, float]) -> None:
         for name, value in scores.items():
             self.scores.setdefault(f"{task}.{name}", {})[method] = float(value)
 
-    def _in_task(self, work: Callable[..., Result], *arguments: Any) -> Result:
-        return self.executor.run(lambda worker: work(worker, *arguments), 1)
+    def _in_task(
+        self,
+        work: Callable[Concatenate[Worker, Arguments], Result],
+        *arguments: Arguments.args,
+        **keywords: Arguments.kwargs,
+    ) -> Result:
+        return self.executor.run(lambda worker: work(worker, *arguments, **keywords), 1)
 
-    def on_shards(self, work: Callable[..., Result], *arguments: Any) -> Result:
-        return on_shards(self.executor, self.graph, self.shards, work, *arguments)
+    def on_shards(
+        self,
+        work: Callable[Concatenate[ShardedGraph, Arguments], Result],
+        *arguments: Arguments.args,
+        **keywords: Arguments.kwargs,
+    ) -> Result:
+        return on_shards(self.executor, self.graph, self.shards, work, *arguments, **keywords)
 
 
 def evaluation_memory(size: Size, settings: Settings) -> MemoryEstimate:

@@ -1,10 +1,11 @@
 """Link prediction: hide some edges, train on the others, and tell the hidden from non-edges.
 
-A pair is hidden by a hash of both its ends, in no order, so both of its directions go together.
+Whether a pair is hidden depends on a symmetric hash of its ends, so both directions go together.
 """
 
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -24,13 +25,20 @@ LEAST_PAIRS = 4
 _HIDING, _SAMPLING = 1, 2
 
 
+class Pairs(NamedTuple):
+    """The two vertices of each pair, as pairs × 2, and whether an edge joins them."""
+
+    ends: np.ndarray
+    is_edge: np.ndarray
+
+
 @dataclass(frozen=True)
 class Split:
-    """The graph to train on, its degrees, and a sample of (pairs, whether each is an edge)."""
+    """The graph to train on, its degrees, and a sample of hidden edges and of non-edges."""
 
     graph: Graph
-    degrees: ShardedArray
-    pairs: ShardedArray
+    degrees: ShardedArray[np.ndarray]
+    pairs: ShardedArray[Pairs]
 
 
 def split(sharded: ShardedGraph, settings: Settings) -> Split:
@@ -49,25 +57,25 @@ def link_scores(worker: Worker, split: Split, vectors: ShardedArray, seed: int) 
 
     It learns from half of the pairs and is scored on the other half.
     """
-    pairs, linked, learning = _usable(worker, split, seed)
+    pairs, linked, is_training = _usable(worker, split, seed)
     features = vectors.take(worker, pairs[:, 0]).astype(float) * vectors.take(worker, pairs[:, 1])
     model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-    model.fit(features[learning], linked[learning])
-    return _auc(linked[~learning], model.decision_function(features[~learning]))
+    model.fit(features[is_training], linked[is_training])
+    return _auc(linked[~is_training], model.decision_function(features[~is_training]))
 
 
 def baseline_scores(worker: Worker, split: Split, seed: int) -> dict[str, float]:
     """The AUC of the product of the two degrees, on the same pairs."""
-    pairs, linked, learning = _usable(worker, split, seed)
-    degrees = split.degrees.take(worker, pairs[~learning].ravel()).reshape(-1, 2)
-    return _auc(linked[~learning], degrees.prod(axis=1))
+    pairs, linked, is_training = _usable(worker, split, seed)
+    degrees = split.degrees.take(worker, pairs[~is_training].ravel()).reshape(-1, 2)
+    return _auc(linked[~is_training], degrees.prod(axis=1))
 
 
 def _auc(linked: np.ndarray, scores: np.ndarray) -> dict[str, float]:
     return {"auc": float(roc_auc_score(linked, scores)), "pairs": len(linked)}
 
 
-def _pairs(shard: Shard, ends: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+def _pairs(shard: Shard, ends: np.ndarray, settings: Settings) -> Pairs:
     """This shard's part of a sample of the hidden edges, and of about as many non-edges."""
     edges, seed, share = simple(shard), settings.seed, settings.evaluate.hidden_share
     expected = shard.graph.counts["edges"] * share
@@ -78,7 +86,8 @@ def _pairs(shard: Shard, ends: np.ndarray, settings: Settings) -> tuple[np.ndarr
     hidden = known[drawn & (known[:, 0] < known[:, 1])]
     absent = _random_pairs(shard, seed, wanted)
     absent = absent[~np.isin(cells_of(*absent.T), cells_of(*known.T))]
-    return np.concatenate([hidden, absent]), np.repeat([True, False], [len(hidden), len(absent)])
+    is_edge = np.repeat([True, False], [len(hidden), len(absent)])
+    return Pairs(np.concatenate([hidden, absent]), is_edge)
 
 
 def _random_pairs(shard: Shard, seed: int, wanted: float) -> np.ndarray:
@@ -91,7 +100,7 @@ def _random_pairs(shard: Shard, seed: int, wanted: float) -> np.ndarray:
 
 
 def _usable(worker: Worker, split: Split, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct pairs whose ends both kept an edge, which are edges, and which to learn from."""
+    """The distinct pairs whose ends both kept an edge, which are edges, and which to train on."""
     pairs, linked = concatenate(worker.get_all(split.pairs.parts))
     pairs, firsts = np.unique(np.sort(pairs, axis=1), axis=0, return_index=True)
     trained = split.degrees.take(worker, pairs.ravel()).reshape(-1, 2).all(axis=1)
@@ -101,7 +110,7 @@ def _usable(worker: Worker, split: Split, seed: int) -> tuple[np.ndarray, np.nda
             f"evaluate.tasks: `links` found {linked.sum()} hidden edges and {(~linked).sum()} "
             f"non-edges to score, and needs {LEAST_PAIRS} of each"
         )
-    learning, random = np.zeros(len(pairs), bool), np.random.default_rng(seed)
+    is_training, random = np.zeros(len(pairs), bool), np.random.default_rng(seed)
     for kind in (linked, ~linked):
-        learning[random.permutation(np.flatnonzero(kind))[::2]] = True
-    return pairs, linked, learning
+        is_training[random.permutation(np.flatnonzero(kind))[::2]] = True
+    return pairs, linked, is_training

@@ -1,6 +1,6 @@
-"""How much of the graph the distances between vectors give back.
+"""How well the graph can be rebuilt from the distances between its vectors.
 
-Each vertex of a sample ranks all other vertices by Euclidean distance, so a sample changes the
+Each vertex of a sample ranks all other vertices by Euclidean distance, so sampling changes the
 precision of a figure but not its meaning. The graph is taken as undirected and unweighted.
 """
 
@@ -38,7 +38,7 @@ class Reconstruction(NamedTuple):
 
 
 class _Queries(NamedTuple):
-    """The sample. `edges` has its neighbours, weighted by their squared distances."""
+    """The sampled vertices. `edges` has their neighbours, weighted by squared distance."""
 
     vertices: np.ndarray
     vectors: np.ndarray
@@ -86,12 +86,16 @@ def _measure(worker: Worker, sample: ShardedArray, vectors: ShardedArray) -> Ref
     squares = worker.spans(
         lambda a, b: ((own[owners[a:b]] - table[ends[a:b]]) ** 2).sum(axis=1), len(ends), _SPAN
     )
-    return worker.put((vertices, own, edges.reweighed(np.concatenate(squares))))
+    return worker.put(_Queries(vertices, own, edges.reweighed(np.concatenate(squares))))
 
 
 def _count(shard: Shard, rows: np.ndarray, ref: Ref) -> tuple[np.ndarray, np.ndarray]:
-    """This shard's non-neighbours that are as near as each neighbour, and within each limit."""
-    queries = _Queries(*shard.worker.get(ref))
+    """Count this shard's non-neighbours of each query, in two ways.
+
+    The first array has, for each of the queries' edges, those that are at least as near as that
+    neighbour. The second is queries × `LIMITS`, and has those within each limit.
+    """
+    queries: _Queries = shard.worker.get(ref)
     nearer = np.zeros(len(queries.edges.columns), np.int64)
     within = np.zeros((len(queries.vertices), len(LIMITS)), np.int64)
     offsets, columns, reaches = queries.edges
@@ -116,7 +120,7 @@ def _count(shard: Shard, rows: np.ndarray, ref: Ref) -> tuple[np.ndarray, np.nda
 
 
 def _score(worker: Worker, counts: ShardedArray, ref: Ref) -> Reconstruction:
-    edges = _Queries(*worker.get(ref)).edges
+    edges: Csr = worker.get(ref).edges
     degrees = edges.lengths
     if not edges.height:
         return Reconstruction({}, degrees, degrees)
@@ -133,7 +137,7 @@ def _score(worker: Worker, counts: ShardedArray, ref: Ref) -> Reconstruction:
 
 
 def _mean_precision(edges: Csr, nearer: np.ndarray) -> float:
-    """A neighbour ranks after the non-neighbours that it ties with."""
+    """Mean average precision. A neighbour ranks after the non-neighbours that it ties with."""
     found = edges.places + 1
     precisions = found / (found + nearer[np.lexsort((nearer, edges.owners))])
     return float(np.mean(edges.reweighed(precisions).sums / edges.lengths))
@@ -142,7 +146,10 @@ def _mean_precision(edges: Csr, nearer: np.ndarray) -> float:
 def _at_best_epsilon(
     degrees: np.ndarray, kept: np.ndarray, rebuilt: np.ndarray
 ) -> tuple[dict[str, float], int]:
-    """Where all degrees are equal nothing correlates, and the nearest edge count picks ε."""
+    """The scores at the ε whose rebuilt degrees correlate best, and that ε's index.
+
+    If all degrees are equal there is no correlation, and the nearest number of edges picks ε.
+    """
     varied = np.flatnonzero(np.ptp(rebuilt, axis=0) * np.ptp(degrees))
     scores = {}
     if len(varied):

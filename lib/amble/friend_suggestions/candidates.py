@@ -1,7 +1,7 @@
-"""Who might become a friend: those whom short walks reach most, and the nearest vectors.
+"""Candidate friends: the vertices that short walks reach most often, and the nearest vectors.
 
-A vertex passes a walk on to its `PASSED` best-connected friends only, so that a hub costs no more
-than its edges. That limits who is proposed; the counts that rank them are exact.
+A vertex passes a walk on only to its `MAX_FANOUT` best-connected friends, so that a hub costs no
+more than its edges. That limits who is proposed, but the counts that rank them are exact.
 """
 
 from functools import partial, reduce
@@ -16,42 +16,47 @@ from amble.kernels.csr import Csr, from_entries, from_padded, stack
 from amble.kernels.top_k import best_products
 from amble.similarity import lists, neighbors
 
-PASSED = 256
-CIRCLE = 64
+MAX_FANOUT = 256
+TWO_HOP_SIZE = 64
 RECALL = 0.8
 
 
 class Surroundings(NamedTuple):
-    """Blocks of what is known around each vertex.
+    """What is known around each vertex.
 
-    `friends` weigh 1 / their degree. `circles` are the likeliest ends of a walk of two steps, with
-    their chances. `units` are the vectors, and `tastes` the mean of the friends' vectors.
+    In `friends`, each friend has the weight 1 / its degree. `two_hops` has the likeliest ends of a
+    walk of two steps, with their chances. `units` are the vectors at length 1, and `friend_means`
+    the mean of the friends' unit vectors.
     """
 
-    friends: ShardedArray
-    circles: ShardedArray
-    units: ShardedArray
-    tastes: ShardedArray
+    friends: ShardedArray[Csr]
+    two_hops: ShardedArray[Csr]
+    units: ShardedArray[np.ndarray]
+    friend_means: ShardedArray[np.ndarray]
 
 
 def survey(
     sharded: ShardedGraph, vectors: ShardedArray, k: int
 ) -> tuple[Surroundings, ShardedArray]:
-    """The surroundings, and rows of candidates that hold neither the vertex nor its friends."""
-    steps = Matrix(sharded, sharded.map(_steps))
+    """The surroundings, and each vertex's candidates, which exclude itself and its friends.
+
+    Candidates come from four sources: two steps by chance, two steps by the number of paths, three
+    steps by chance, and the nearest vectors.
+    """
+    steps = Matrix(sharded, sharded.map(_transitions))
     degrees = steps.at_columns(sharded.map(lambda shard: simple(shard).lengths))
     friends = sharded.map(lambda shard, ends: simple(shard).reweighed(1 / ends), degrees)
-    passed, count = sharded.map(_passed, friends), width(k)
+    fanout, count = sharded.map(_limit_fanout, friends), width(k)
     units = neighbors.units(sharded, vectors)
-    circles = steps.gather(partial(_reached, kept=CIRCLE, strangers=False), passed)
+    two_hops = steps.gather(partial(_reached, kept=TWO_HOP_SIZE, strangers=False), fanout)
     strangers = partial(_reached, kept=count, strangers=True)
     sources = [
-        steps.gather(strangers, passed),
-        steps.gather(partial(strangers, counted=True), passed),
-        steps.gather(partial(strangers, kept=count // 2), circles),
+        steps.gather(strangers, fanout),
+        steps.gather(partial(strangers, counted=True), fanout),
+        steps.gather(partial(strangers, kept=count // 2), two_hops),
         neighbors.nearest(sharded, units, count, RECALL)[0],
     ]
-    known = Surroundings(friends, circles, units, steps @ units)
+    known = Surroundings(friends, two_hops, units, steps @ units)
     return known, sharded.map(_pooled, friends, *sources)
 
 
@@ -60,20 +65,25 @@ def width(k: int) -> int:
     return 2 * k + 12
 
 
-def _steps(shard: Shard) -> Csr:
+def _transitions(shard: Shard) -> Csr:
     edges = simple(shard)
     return edges.scaled(1 / edges.lengths.clip(min=1))
 
 
-def _passed(_: Shard, friends: Csr) -> Csr:
-    kept = lists.best(friends.reweighed(-friends.weights), PASSED, friends.columns)
+def _limit_fanout(_: Shard, friends: Csr) -> Csr:
+    """Each vertex's `MAX_FANOUT` best-connected friends, with the chance of a step to each."""
+    kept = lists.best(friends.reweighed(-friends.weights), MAX_FANOUT, friends.columns)
     return kept.reweighed((1 / friends.lengths[kept.owners]).astype(np.float32))
 
 
 def _reached(
     shard: Shard, steps: Csr, rows: Csr, kept: int, strangers: bool, counted: bool = False
 ) -> Csr:
-    """The largest entries of `steps @ rows`; if `counted`, by the number of paths."""
+    """The `kept` largest entries in each row of `steps @ rows`, apart from the vertex itself.
+
+    With `strangers`, its friends are left out too. With `counted`, entries rank by their number of
+    paths.
+    """
     own = Csr(np.arange(shard.size + 1), np.arange(shard.start, shard.stop), np.ones(shard.size))
     barred = own.plus(simple(shard)) if strangers else own
     # The sums take a cell for each column, so only the vertices that occur here get one.
@@ -92,6 +102,6 @@ def _reached(
 
 def _pooled(_: Shard, friends: Csr, *sources: Csr) -> Csr:
     """The entries of any source that are not friends."""
-    marks = [source.reweighed(np.ones(len(source.columns), np.int8)) for source in sources]
-    pool = reduce(Csr.plus, marks)
-    return pool.where(~lists.among(pool, friends))
+    masks = [source.reweighed(np.ones(len(source.columns), np.int8)) for source in sources]
+    pool = reduce(Csr.plus, masks)
+    return pool.where(~lists.is_in(pool, friends))

@@ -1,4 +1,4 @@
-"""What is known of a vertex u and a candidate v."""
+"""What is known about a vertex u and a candidate v."""
 
 from collections.abc import Callable
 from functools import partial
@@ -33,28 +33,36 @@ class Evidence(NamedTuple):
     sway: np.ndarray  # Σ 1/d over its friends
 
 
-Judge = Callable[[Evidence], np.ndarray]
+PairFunction = Callable[[Evidence], np.ndarray]
 
 
 class _Side:
     """The surroundings of one shard's vertices."""
 
     def __init__(self, shard: Shard, known: Surroundings, start: int, stop: int) -> None:
-        parts = [block.rows(shard.worker, start, stop) for block in known]
-        self.start, (self.friends, self.circles, self.units, self.tastes) = start, parts
+        self.start, span = start, (shard.worker, start, stop)
+        self.friends, self.two_hops = known.friends.rows(*span), known.two_hops.rows(*span)
+        self.units, self.friend_means = known.units.rows(*span), known.friend_means.rows(*span)
         self.ones = self.friends.reweighed(np.ones(len(self.friends.columns)))
         rows = np.arange(stop - start, dtype=np.int32)
         self.degrees, self.sways = self.friends.lengths, self.friends.sums
-        self.closures = sparse_dots(self.circles, rows, self.ones, rows)[0]
-        self.focuses = dense_dots(self.units, rows, self.tastes, rows)
+        self.closures = sparse_dots(self.two_hops, rows, self.ones, rows)[0]
+        self.focuses = dense_dots(self.units, rows, self.friend_means, rows)
 
 
-def judged(shard: Shard, pairs: Csr, known: Surroundings, judge: Judge) -> np.ndarray:
-    """`judge`'s result for each entry of `pairs`. It holds one other shard at a time."""
+def evaluate_pairs(
+    shard: Shard, pairs: Csr, known: Surroundings, function: PairFunction
+) -> np.ndarray:
+    """Apply `function` to the evidence for each entry of `pairs`.
+
+    Only one other shard's surroundings are in memory at a time.
+    """
     own, owners = _Side(shard, known, shard.start, shard.stop), pairs.owners
 
     def work(other: _Side, entries: np.ndarray) -> np.ndarray:
-        return judge(_evidence(own, owners[entries], other, pairs.columns[entries] - other.start))
+        return function(
+            _evidence(own, owners[entries], other, pairs.columns[entries] - other.start)
+        )
 
     results, order = [], []
     for start, stop in pairwise(shard.cuts):
@@ -73,12 +81,12 @@ def _evidence(own: _Side, us: np.ndarray, other: _Side, vs: np.ndarray) -> Evide
     return Evidence(
         mutual,
         allocation,
-        outward=sparse_dots(own.circles, us, other.friends, vs)[0],
-        inward=sparse_dots(own.friends, us, other.circles, vs)[0],
-        meeting=sparse_dots(own.circles, us, other.circles, vs)[0],
+        outward=sparse_dots(own.two_hops, us, other.friends, vs)[0],
+        inward=sparse_dots(own.friends, us, other.two_hops, vs)[0],
+        meeting=sparse_dots(own.two_hops, us, other.two_hops, vs)[0],
         similarity=dense_dots(own.units, us, other.units, vs),
-        own_taste=dense_dots(own.tastes, us, other.units, vs),
-        their_taste=dense_dots(own.units, us, other.tastes, vs),
+        own_taste=dense_dots(own.friend_means, us, other.units, vs),
+        their_taste=dense_dots(own.units, us, other.friend_means, vs),
         own_degree=own.degrees[us],
         degree=other.degrees[vs],
         closure=other.closures[vs],

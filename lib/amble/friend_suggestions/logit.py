@@ -29,7 +29,7 @@ FEATURES: dict[str, Callable[[Evidence], np.ndarray]] = {
     "focus": lambda pair: pair.focus,
     "sway": lambda pair: np.log(pair.sway + 1e-3),
 }
-# What is believed before any example: resource allocation, with similarity to break its ties.
+# The weights before any learning: rank by resource allocation, and break ties by similarity.
 PRIOR = np.array([{"allocation": 1, "similarity": 0.1}.get(name, 0) for name in FEATURES])
 
 
@@ -38,7 +38,7 @@ def features(evidence: Evidence) -> np.ndarray:
 
 
 def utilities(examples: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """w · x. Unlike in a matrix product, equal rows get equal sums wherever they stand."""
+    """w · x for each row. Unlike a matrix product, this gives equal rows exactly equal sums."""
     return np.einsum("ij,j->i", examples, weights)
 
 

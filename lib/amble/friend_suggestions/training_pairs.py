@@ -1,17 +1,18 @@
-"""The model learns from edges that it hides from itself.
+"""Train the ranking model to find edges that have been hidden from the graph.
 
-Everything that it sees of a pair, the vectors included, comes from the graph without them.
+Everything that it sees of a pair, the vectors included, comes from the graph without those edges.
 """
 
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from amble.engine import ShardedArray, Worker, concatenate
 from amble.friend_suggestions import logit
 from amble.friend_suggestions.candidates import Surroundings, survey
-from amble.friend_suggestions.evidence import judged
+from amble.friend_suggestions.evidence import evaluate_pairs
 from amble.graph import Graph, Shard, ShardedGraph
 from amble.graph.hiding import hide_edges
 from amble.graph.views import simple
@@ -24,14 +25,26 @@ MOST_PAIRS = 600_000
 VALIDATION_SHARE = 0.25
 _HIDING = int.from_bytes(b"friends")
 
-TrainingInput = tuple[Csr, np.ndarray, np.ndarray]
-"""Rows of candidates, each weighing its share of the vertex's hidden edges if it is one of them;
-their features; and for each row, whether it is for validation."""
+
+class TrainingPairs(NamedTuple):
+    """The candidates of a sample of vertices, to learn from.
+
+    `choices` has a row for each vertex. A candidate that is one of its h hidden friends has the
+    weight 1 / h, and any other has 0. `features` has a row for each entry of `choices`, and
+    `is_validation` a value for each row.
+    """
+
+    choices: Csr
+    features: np.ndarray
+    is_validation: np.ndarray
 
 
 @dataclass(frozen=True)
-class Model:
-    """A weight for each feature, and how well vertices that it did not learn from were served."""
+class FriendModel:
+    """The weight of each feature, and the scores on vertices that were held out of training.
+
+    `learned_from` counts the hidden edges that were among the candidates.
+    """
 
     weights: np.ndarray = field(default_factory=logit.PRIOR.copy)
     learned_from: int = 0
@@ -42,44 +55,46 @@ class Model:
         return dict(zip(logit.FEATURES, self.weights.tolist(), strict=True))
 
 
-def thinned(sharded: ShardedGraph, seed: int) -> Graph | None:
+def without_hidden_edges(sharded: ShardedGraph, seed: int) -> Graph | None:
     """The graph to learn on, unless there are too few edges to learn from."""
     if sharded.graph.counts["edges"] - sharded.graph.counts["loops"] < LEAST_EDGES:
         return None
     return hide_edges(sharded, HIDDEN_SHARE, seed, _HIDING)
 
 
-def learn(sharded: ShardedGraph, visible: Graph, vectors: ShardedArray, k: int, seed: int) -> Model:
-    """`visible` is the `thinned` graph, and `vectors` are made from that."""
+def learn(
+    sharded: ShardedGraph, visible: Graph, vectors: ShardedArray, k: int, seed: int
+) -> FriendModel:
+    """Fit the model. `visible` is from `without_hidden_edges`, and `vectors` are trained on it."""
     whole, sharded = sharded.map(simple), ShardedGraph(sharded.worker, visible, sharded.shards)
     known, candidates = survey(sharded, vectors, k)
     hidden = sharded.map(
-        lambda shard, whole: whole.where(~lists.among(whole, simple(shard))), whole
+        lambda shard, whole: whole.where(~lists.is_in(whole, simple(shard))), whole
     )
     pairs = sharded.sum(lambda _, a, b: int(a.lengths[b.lengths > 0].sum()), candidates, hidden)
-    prepare = partial(_lesson, known=known, share=MOST_PAIRS / max(pairs, 1), seed=seed)
-    lessons = sharded.map(prepare, candidates, hidden)
-    return sharded.worker.map(partial(_study, k=k), [lessons])[0]
+    prepare = partial(_sample_pairs, known=known, share=MOST_PAIRS / max(pairs, 1), seed=seed)
+    sample = sharded.map(prepare, candidates, hidden)
+    return sharded.worker.map(partial(_fit_and_validate, k=k), [sample])[0]
 
 
-def _lesson(
+def _sample_pairs(
     shard: Shard, candidates: Csr, hidden: Csr, known: Surroundings, share: float, seed: int
-) -> TrainingInput:
+) -> TrainingPairs:
     draws = shard.uniform(seed, "friends", 2)
     drawn = (draws[:, 0] < share) & (hidden.lengths > 0)
     pairs = candidates.where(drawn[candidates.owners])
-    worth = lists.among(pairs, hidden) / hidden.lengths[pairs.owners]
-    return (
+    worth = lists.is_in(pairs, hidden) / hidden.lengths[pairs.owners]
+    return TrainingPairs(
         Csr(offsets_of(pairs.lengths[drawn]), pairs.columns, worth),
-        judged(shard, pairs, known, logit.features),
+        evaluate_pairs(shard, pairs, known, logit.features),
         draws[drawn, 1] < VALIDATION_SHARE,
     )
 
 
-def _study(worker: Worker, lessons: ShardedArray, k: int) -> Model:
-    choices, examples, held = concatenate(worker.get_all(lessons.parts))
+def _fit_and_validate(worker: Worker, sample: ShardedArray[TrainingPairs], k: int) -> FriendModel:
+    choices, examples, held = concatenate(worker.get_all(sample.parts))
     if not choices.weights.any():
-        return Model()
+        return FriendModel()
 
     def fit(rows: np.ndarray) -> np.ndarray:
         entries = (rows & (choices.sums > 0))[choices.owners]
@@ -89,7 +104,7 @@ def _study(worker: Worker, lessons: ShardedArray, k: int) -> Model:
 
     def recall(scores: np.ndarray) -> float:
         ranked = choices.reweighed(scores)
-        listed = lists.among(choices, lists.best(ranked, k, choices.columns))
+        listed = lists.is_in(choices, lists.best(ranked, k, choices.columns))
         return float(choices.weights[listed & held[choices.owners]].sum() / held.sum())
 
     validation = {}
@@ -99,4 +114,4 @@ def _study(worker: Worker, lessons: ShardedArray, k: int) -> Model:
             f"recall@{k}.resource_allocation": recall(examples[:, 0]),
             "vertices": float(held.sum()),
         }
-    return Model(fit(np.ones_like(held)), int(np.count_nonzero(choices.weights)), validation)
+    return FriendModel(fit(np.ones_like(held)), int(np.count_nonzero(choices.weights)), validation)

@@ -1,4 +1,4 @@
-"""Who saw what, as flat arrays."""
+"""The interactions of a shard's users, as flat arrays."""
 
 from typing import NamedTuple
 
@@ -8,10 +8,10 @@ from amble.kernels.csr import Csr, cells_of
 
 
 class Events(NamedTuple):
-    """A shard's rows, in order of user, item and time.
+    """One row for each interaction, sorted by user, item and time.
 
-    A row of weight 0 only marks its item as seen. Times are in seconds. A draw lies in [0, 1) and
-    belongs to the pair, so that repeats share it.
+    A row of weight 0 only says that the user has seen the item. Times are in seconds. A draw is a
+    random number in [0, 1) that belongs to the user–item pair, so repeats of a pair share it.
     """
 
     users: np.ndarray
@@ -40,6 +40,7 @@ class Events(NamedTuple):
         )
 
     def liked(self) -> "Events":
+        """The rows that have a positive weight."""
         return self.where(self.weights > 0)
 
     def rows(self, height: int) -> Csr:

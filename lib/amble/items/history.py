@@ -19,30 +19,35 @@ from amble.kernels.csr import Csr, offsets_of
 
 _USER_POWER = 0.3  # A user who has seen much says less about any two items.
 _MAX_HALVINGS = 30  # Products of weights stay within float32.
-_POPULAR_SPARES = 1000  # Beyond k, for the users who have seen the most popular items.
+_EXTRA_POPULAR = 1000  # Kept beyond k, for users who have already seen the most popular items.
 
 
 @dataclass(frozen=True)
 class History:
-    """What the users did.
+    """The graph that is learned from.
 
-    By user: the `events`, the weighted items in `profiles`, and the `barred` items. By item: the
-    users in `audiences` (w / d_u^0.3), and `facts`, a table of `item`, `key`, `popularity` (the
-    total weight), `users` and `offered`. `popular` has the facts of the most popular offered items.
+    Sharded by user: the `events`, each user's weighted items in `profiles`, and the `barred` items,
+    which the user has seen or must not be offered.
+
+    Sharded by item: each item's users in `audiences`, with the weights w_ui / d_u^0.3, and `facts`.
+    That is a table of the `item`'s number, its `key`, its `popularity` (the total weight), its
+    count of `users`, and whether it is `offered` in lists.
+
+    `popular` has the facts of the most popular offered items.
     """
 
     interactions: Interactions
-    events: ShardedArray
-    profiles: ShardedArray
-    barred: ShardedArray
-    audiences: ShardedArray
-    facts: ShardedArray
+    events: ShardedArray[Events]
+    profiles: ShardedArray[Csr]
+    barred: ShardedArray[Csr]
+    audiences: ShardedArray[Csr]
+    facts: ShardedArray[pa.Table]
     popular: pa.Table
     counts: dict[str, int]
 
 
 class _Scale(NamedTuple):
-    """The harmonic mean of the pairs' totals, which no huge one can move, and the last time."""
+    """The typical user–item total (a harmonic mean, which resists outliers) and the newest time."""
 
     typical: float
     newest: float
@@ -57,46 +62,52 @@ def weigh(interactions: Interactions, events: ShardedArray, settings: RecommendS
     users, items, cuts = interactions.users, interactions.items, interactions.items.cuts
     scale = _scale(users.collect(_totals, events))
 
-    def send(shard: Shard, events: tuple) -> list[tuple]:
+    def send(shard: Shard, events: Events) -> list[tuple]:
         pairs = _pairs(events, scale, settings)
         degrees = np.bincount(pairs.users, pairs.weights, shard.size)
         flows = pairs.weights / degrees[pairs.users] ** _USER_POWER
         edges = pairs.items, pairs.users + shard.start, pairs.weights, flows, pairs.draws
         return deal(edges, pairs.items, cuts)
 
-    def by_user(shard: Shard, events: tuple, excluded: Csr) -> Reported:
+    def by_user(shard: Shard, events: Events, excluded: Csr) -> Reported:
         pairs, limit = _pairs(events, scale, settings), settings.max_neighbors
         degrees = np.bincount(pairs.users)
-        pairs = pairs.where(within(limit, pairs.users, -pairs.weights, -pairs.times, pairs.draws))
+        pairs = pairs.where(
+            first_in_groups(limit, pairs.users, -pairs.weights, -pairs.times, pairs.draws)
+        )
         profiles = pairs._replace(weights=pairs.weights.astype(np.float32)).rows(shard.size)
-        barred = Events(*events).pairs().rows(shard.size).plus(excluded)
-        return Reported((profiles, barred), _tally(degrees, limit))
+        barred = events.pairs().rows(shard.size).plus(excluded)
+        return Reported((profiles, barred), _degree_counts(degrees, limit))
 
     of_users = users.map(by_user, events, interactions.excluded)
     of_items = items.receive(
         users.send(send, events), partial(_by_item, settings), interactions.allowed
     )
-    tallies, offered, popular = zip(*of_items.reports, strict=True)
+    item_counts, offered, popular = zip(*of_items.reports, strict=True)
     if not sum(offered):
         raise InputError("input.items allows none of the items that there are interactions with")
     counts = {"offered_items": sum(offered)}
-    for side, found in (("users", of_users.reports), ("items", tallies)):
+    for side, found in (("users", of_users.reports), ("items", item_counts)):
         counts[side], counts[f"hub_{side}"], counts["pairs"] = np.sum(found, axis=0).tolist()
     (profiles, barred), (audiences, facts) = users.unzip(of_users), items.unzip(of_items)
     most = _most_popular(concatenate(popular), settings)
     return History(interactions, events, profiles, barred, audiences, facts, most, counts)
 
 
-def within(limit: int, groups: np.ndarray, *keys: np.ndarray) -> np.ndarray:
-    """Mark the first `limit` rows of each group, by the keys. Only larger groups are sorted."""
+def first_in_groups(limit: int, groups: np.ndarray, *keys: np.ndarray) -> np.ndarray:
+    """Whether each row is among the first `limit` of its group, in the order of `keys`.
+
+    Only the groups that are over the limit need sorting.
+    """
     kept = np.bincount(groups)[groups] <= limit
     over = np.flatnonzero(~kept)
     kept[over] = places(groups[over], *(key[over] for key in keys)) < limit
     return kept
 
 
-def _totals(_: Shard, events: tuple) -> tuple[int, float, float]:
-    pairs = Events(*events).liked().pairs()
+def _totals(_: Shard, events: Events) -> tuple[int, float, float]:
+    """The number of pairs, the sum of their totals' reciprocals, and the newest time."""
+    pairs = events.liked().pairs()
     return len(pairs.users), (1 / pairs.weights).sum(), pairs.times.max(initial=-np.inf)
 
 
@@ -110,8 +121,9 @@ def _scale(totals: list[tuple[int, float, float]]) -> _Scale:
     return _Scale(sum(counts) / sum(inverses), max(times))
 
 
-def _pairs(events: tuple, scale: _Scale, settings: RecommendSettings) -> Events:
-    pairs = Events(*events).liked().pairs()
+def _pairs(events: Events, scale: _Scale, settings: RecommendSettings) -> Events:
+    """One row for each liked pair, with the weight that `weigh` describes."""
+    pairs = events.liked().pairs()
     weights = 3 / (2 + scale.typical / pairs.weights)
     if settings.half_life_days:
         weights *= np.exp2((pairs.times - scale.newest) / (settings.half_life_days * 86_400))
@@ -121,13 +133,14 @@ def _pairs(events: tuple, scale: _Scale, settings: RecommendSettings) -> Events:
 def _by_item(
     settings: RecommendSettings, shard: Shard, parcels: list[tuple], allowed: np.ndarray
 ) -> Reported:
+    """A shard's audiences and facts. An item with over `max_neighbors` users keeps a sample."""
     items, users, weights, flows, draws = concatenate(parcels)
     items, limit = items - shard.start, settings.max_neighbors
     degrees = np.bincount(items, minlength=shard.size)
-    kept = np.flatnonzero(within(limit, items, draws))
+    kept = np.flatnonzero(first_in_groups(limit, items, draws))
     kept = kept[np.argsort(items[kept], kind="stable")]
     audiences = Csr(offsets_of(np.minimum(degrees, limit)), users[kept], flows[kept])
-    audiences = audiences.scaled(np.maximum(degrees / limit, 1))  # A sample stands for them all.
+    audiences = audiences.scaled(np.maximum(degrees / limit, 1))  # Scale a sample up to all.
     facts = pa.table(
         {
             "item": np.arange(shard.start, shard.stop, dtype=np.int32),
@@ -138,15 +151,16 @@ def _by_item(
         }
     )
     offered = facts.filter(facts["offered"])
-    report = _tally(degrees, limit), len(offered), _most_popular(offered, settings)
+    report = _degree_counts(degrees, limit), len(offered), _most_popular(offered, settings)
     return Reported((audiences.reweighed(audiences.weights.astype(np.float32)), facts), report)
 
 
-def _tally(degrees: np.ndarray, limit: int) -> np.ndarray:
+def _degree_counts(degrees: np.ndarray, limit: int) -> np.ndarray:
+    """The vertices that have edges, those that have more than `limit`, and the edges."""
     return np.array([np.count_nonzero(degrees), (degrees > limit).sum(), degrees.sum()])
 
 
 def _most_popular(facts: pa.Table, settings: RecommendSettings) -> pa.Table:
     order = identity.text_order(facts["key"])
     order = order[np.argsort(-facts["popularity"].to_numpy()[order], kind="stable")]
-    return facts.take(order[: settings.k + _POPULAR_SPARES])
+    return facts.take(order[: settings.k + _EXTRA_POPULAR])

@@ -1,4 +1,4 @@
-"""Interactions that are kept from training, to score against."""
+"""Hold some interactions out of training, to score the recommendations against."""
 
 import datetime
 from collections.abc import Callable
@@ -12,100 +12,105 @@ from amble.graph import Reported, Shard
 from amble.items import splits
 from amble.items.events import Events
 from amble.items.interactions import Interactions
+from amble.kernels.csr import Csr
 
 _VALIDATION_SHARE = 0.2
 _TIME_SAMPLE = 1_000_000
 
 
 class Holdout(NamedTuple):
-    """By user: the `events` to train on, and `truth`, the liked items that are new to the user."""
+    """The `events` to train on, and in `truth` each user's held-out, liked and new items."""
 
-    events: ShardedArray
-    truth: ShardedArray
+    events: ShardedArray[Events]
+    truth: ShardedArray[Csr]
     counts: dict[str, int]
 
 
-def given(interactions: Interactions) -> Holdout:
-    """The user's own test table."""
-    return _holdout(interactions, lambda _, *both: both, interactions.events, interactions.tests)
+def from_test_table(interactions: Interactions) -> Holdout:
+    """Train on all the interactions, and score against `input.test`."""
+    return _from_halves(
+        interactions, lambda _, *both: both, interactions.events, interactions.tests
+    )
 
 
 def by_split(interactions: Interactions, settings: RecommendSettings) -> Holdout:
-    """Everything after one moment, or a random share of the pairs."""
+    """Hold out everything after one moment, or a random share of the pairs."""
     share = settings.test_share
     if settings.split == "random":
-        return _marked(
+        return _hold_out(
             interactions,
             interactions.events,
             _by_pair(lambda _, p: splits.at_random(p.users, p.draws, share)),
         )
     cut = _end_of(settings.test_after) if settings.test_after else _time_cut(interactions, share)
-    return _marked(interactions, interactions.events, lambda _, events: events.times > cut)
+    return _hold_out(interactions, interactions.events, lambda _, events: events.times > cut)
 
 
 def validation(
     interactions: Interactions, events: ShardedArray, settings: RecommendSettings, seed: int
 ) -> Holdout:
-    """A fifth of the items of a sample of users: their latest, or with no times, any."""
+    """Hold out a fifth of the items of a sample of users: the latest, if there are times."""
 
-    def able(shard: Shard, events: tuple) -> int:
-        return int((np.bincount(Events(*events).pairs().users) > 1).sum())
+    def eligible(shard: Shard, events: Events) -> int:
+        return int((np.bincount(events.pairs().users) > 1).sum())
 
-    chance = settings.validation_users / max(interactions.users.sum(able, events), 1)
+    chance = settings.validation_users / max(interactions.users.sum(eligible, events), 1)
 
-    def mark(shard: Shard, pairs: Events) -> np.ndarray:
+    def select(shard: Shard, pairs: Events) -> np.ndarray:
         sampled = shard.uniform(seed, "validation", 1)[pairs.users, 0] < chance
         times = pairs.times * (settings.split != "random")
         some = pairs._replace(times=times).where(sampled)
         sampled[sampled] = splits.latest(some.users, some.times, some.draws, _VALIDATION_SHARE)
         return sampled
 
-    return _marked(interactions, events, _by_pair(mark))
+    return _hold_out(interactions, events, _by_pair(select))
 
 
 Selector = Callable[[Shard, Events], np.ndarray]
+"""A function that says which of a shard's events to hold out."""
 
 
-def _by_pair(mark: Selector) -> Selector:
-    """Mark pairs, so that all the repeats of one fall on the same side."""
+def _by_pair(select: Selector) -> Selector:
+    """Apply `select` to pairs, so that all the repeats of a pair fall on the same side."""
     return lambda shard, events: np.repeat(
-        mark(shard, events.pairs()), np.diff(events.firsts(), append=len(events.users))
+        select(shard, events.pairs()), np.diff(events.firsts(), append=len(events.users))
     )
 
 
-def _marked(interactions: Interactions, events: ShardedArray, mark: Selector) -> Holdout:
-    def divide(shard: Shard, part: tuple) -> tuple[Events, Events]:
-        events = Events(*part)
-        held = mark(shard, events)
+def _hold_out(interactions: Interactions, events: ShardedArray, select: Selector) -> Holdout:
+    def divide(shard: Shard, events: Events) -> tuple[Events, Events]:
+        held = select(shard, events)
         return events.where(~held), events.where(held)
 
-    return _holdout(interactions, divide, events)
+    return _from_halves(interactions, divide, events)
 
 
-def _holdout(
-    interactions: Interactions, divide: Callable[..., tuple], *blocks: ShardedArray
+def _from_halves(
+    interactions: Interactions, divide: Callable[..., tuple[Events, Events]], *arrays: ShardedArray
 ) -> Holdout:
-    def step(shard: Shard, *parts: tuple) -> Reported:
-        train, test = (Events(*side) for side in divide(shard, *parts))
+    """The holdout, from a step that divides a shard's events into training and test rows."""
+
+    def step(shard: Shard, *parts: Events) -> Reported:
+        train, test = divide(shard, *parts)
         test = test.liked().pairs()
         repeated = np.isin(test.cells(), train.cells()[np.isin(train.users, test.users)])
         truth = test.where(~repeated).rows(shard.size)
         counts = np.count_nonzero(truth.lengths), len(truth.columns), repeated.sum()
         return Reported((train, truth), np.array(counts))
 
-    both = interactions.users.map(step, *blocks)
+    both = interactions.users.map(step, *arrays)
     counts = zip(("users", "pairs", "repeats"), np.sum(both.reports, axis=0).tolist(), strict=True)
     events, truth = interactions.users.unzip(both)
     return Holdout(events, truth, dict(counts))
 
 
 def _time_cut(interactions: Interactions, share: float) -> float:
+    """The moment after which about `share` of the events lie, estimated from a sample."""
     chance = _TIME_SAMPLE / interactions.users.sum(
-        lambda _, events: len(Events(*events).users), interactions.events
+        lambda _, events: len(events.users), interactions.events
     )
 
-    def sample(_: Shard, part: tuple) -> np.ndarray:
-        events = Events(*part)
+    def sample(_: Shard, events: Events) -> np.ndarray:
         return events.times[events.draws < chance]
 
     return splits.time_cut(

@@ -1,12 +1,12 @@
-"""The labels that reach each item: every item is a label, and sends it two hops.
+"""The labels that reach each item. Every item is itself a label, which spreads for two hops.
 
 This is Adsorption (Baluja et al. 2008) stopped early, with the degrees divided out as in RP3β
 (Paudel et al. 2016). With w the weights and d the weighted degrees, item i holds label j with
 
     S_ij = s_i · s_j · Σ_u w_ui · w_uj / d_u^0.3,    s_i = √(n_i / (n_i + 3) / d_i)
 
-where n counts an item's users: a few users prove little. An item keeps only its strongest labels,
-so nothing is items × items or users × items.
+where n counts an item's users, so that an item with few users counts for less. An item keeps only
+its strongest labels, so no array is of size items × items or users × items.
 """
 
 import numpy as np
@@ -16,32 +16,33 @@ from amble.config.recommend import RecommendSettings
 from amble.engine import ShardedArray, concatenate, deal
 from amble.graph import Shard
 from amble.items.history import History
-from amble.items.row_batches import Nearby, among, distinct, in_batches
+from amble.items.row_batches import RowBatch, distinct, in_batches, restricted_to
 from amble.kernels.csr import Csr, from_padded, stack
-from amble.kernels.top_k import Best, best_products
+from amble.kernels.top_k import TopK, best_products
 
-# Labels are kept by their sum over this power of d_j. At ½, one-off items crowd out the rest.
+# An item keeps the labels j with the largest sum / d_j^0.4. At ½, rare items crowd out the rest.
 KEEPING_POWER = 0.4
 _FEW_USERS = 3
 
 
-def spread(history: History, settings: RecommendSettings) -> ShardedArray:
+def two_hop_labels(history: History, settings: RecommendSettings) -> ShardedArray:
     """S, as a row of labels for each item. Only offered items are labels."""
     profiles, facts, kept = history.profiles, history.facts, max(settings.labels, settings.k)
 
     def step(shard: Shard, audiences: Csr, own: pa.Table) -> Csr:
         audiences = audiences.scaled(_scales(own))
         batches = in_batches(shard.worker, audiences, profiles, facts)
-        return stack([_labels(near, own[near.span], kept) for near in batches])
+        return stack([_labels(batch, own[batch.span], kept) for batch in batches])
 
     return history.interactions.items.map(step, history.audiences, facts)
 
 
 def balanced(history: History, labels: ShardedArray) -> ShardedArray:
-    """S_ij / √(Σ_k S_kj² + S_jk²): every label gets about the same mass.
+    """S_ij / √(Σ_k S_kj² + S_jk²), which gives every label about the same total mass.
 
     All the items of a dense neighbourhood reach one another strongly, which says little about any
-    one of them. Undivided, their labels would fill the list of whoever has been near.
+    one of them. Without this division, their labels would fill the list of every user who has
+    visited that neighbourhood.
     """
     items, cuts = history.interactions.items, history.interactions.items.cuts
 
@@ -68,25 +69,28 @@ def power(values: np.ndarray, exponent: float) -> np.ndarray:
     return np.power(values, exponent, np.zeros(len(values), np.float32), where=values > 0)
 
 
-def as_labels(near: Nearby, best: Best, factors: np.ndarray) -> Csr:
-    """A kernel's result as rows of items, each sum times its column's factor."""
+def as_labels(batch: RowBatch, best: TopK, factors: np.ndarray) -> Csr:
+    """A kernel's result as rows whose columns are items, each sum times its column's factor."""
     offsets, columns, sums = from_padded(*best)
-    rows = Csr(offsets, near.items(columns), sums * factors[columns])
+    rows = Csr(offsets, batch.items(columns), sums * factors[columns])
     return rows.where(rows.weights > 0)
 
 
 def _scales(facts: pa.Table) -> np.ndarray:
+    """Each item's s_i."""
     users = facts["users"].to_numpy().astype(np.float32)
     return power(facts["popularity"].to_numpy(), -0.5) * np.sqrt(users / (users + _FEW_USERS))
 
 
-def _labels(near: Nearby, own: pa.Table, kept: int) -> Csr:
-    keeping = power(near.popularity, -KEEPING_POWER) * near.facts["offered"].to_numpy()
-    factors, items = _scales(near.facts), own["item"].to_numpy()
-    itself = among(Csr(np.arange(len(items) + 1), items, np.ones(len(items))), near.facts)
+def _labels(batch: RowBatch, own: pa.Table, kept: int) -> Csr:
+    keeping = power(batch.popularity, -KEEPING_POWER) * batch.facts["offered"].to_numpy()
+    factors, items = _scales(batch.facts), own["item"].to_numpy()
+    itself = restricted_to(Csr(np.arange(len(items) + 1), items, np.ones(len(items))), batch.facts)
 
     def work(*span: int) -> Csr:
-        best = best_products(near.edges.slice(*span), near.rows, itself.slice(*span), keeping, kept)
-        return as_labels(near, best, factors)
+        best = best_products(
+            batch.edges.slice(*span), batch.rows, itself.slice(*span), keeping, kept
+        )
+        return as_labels(batch, best, factors)
 
-    return near.each(work)
+    return batch.each(work)

@@ -11,19 +11,21 @@ from amble import identity
 from amble.engine import ShardedArray, Worker
 from amble.engine.worker import spans_of
 from amble.items.labels import power
-from amble.items.row_batches import Nearby, among, in_batches
+from amble.items.row_batches import RowBatch, in_batches, restricted_to
 from amble.kernels.csr import Csr, from_entries, offsets_of
 from amble.kernels.top_k import best_products, best_sources
 
 REASONS = 3
 
 
-class Choice(NamedTuple):
-    """The settings that tuning chooses, and their values where it has too little to go by.
+class Hyperparameters(NamedTuple):
+    """The settings that tuning chooses. The defaults hold where there is too little data.
 
-    With p the focus and n an item's users, a user's item i gives j the amount
-    g = (w_ui / d_u) · n_i^(½ − rarity) · S_ij · d_j^(½ − penalty), and j scores (Σ_i gᵖ)^(1/p).
-    The halves undo the square roots in S.
+    With p the focus and n an item's number of users, item i of user u gives item j the amount
+
+        g = (w_ui / d_u) · n_i^(½ − rarity) · S_ij · d_j^(½ − penalty)
+
+    and j scores (Σ_i gᵖ)^(1/p). The halves undo the square roots in S.
     """
 
     popularity_penalty: float = 0.2
@@ -32,7 +34,10 @@ class Choice(NamedTuple):
 
 
 class Lists(NamedTuple):
-    """Users × k items and scores, best first. A gap holds item -1; a popular item scores 0."""
+    """Items and scores, each users × k and best first. A gap holds item -1.
+
+    An item that is only listed for being popular scores 0.
+    """
 
     items: np.ndarray
     scores: np.ndarray
@@ -40,9 +45,13 @@ class Lists(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranker:
-    """A batch of users, with the terms of a score raised to the power `focus` already."""
+    """Ranks the items for a batch of users. The terms of g are already raised to `focus`.
 
-    near: Nearby
+    `own_facts` are those of the users' own items, and `factors` has the last term of g for each
+    item that can be listed.
+    """
+
+    batch: RowBatch
     own_facts: pa.Table
     barred: Csr
     factors: np.ndarray
@@ -50,26 +59,31 @@ class Ranker:
 
     def in_groups(self, size: int) -> Iterator["Ranker"]:
         for span in spans_of(self.barred.height, size):
-            yield replace(self, near=self.near.part(*span), barred=self.barred.slice(*span))
+            yield replace(self, batch=self.batch.part(*span), barred=self.barred.slice(*span))
 
     def rank(self, k: int) -> Lists:
-        near = self.near
-        columns, sums = near.each(
+        batch = self.batch
+        columns, sums = batch.each(
             lambda *span: best_products(
-                near.edges.slice(*span), near.rows, self.barred.slice(*span), self.factors, k
+                batch.edges.slice(*span), batch.rows, self.barred.slice(*span), self.factors, k
             )
         )
         powers = sums * np.append(self.factors, np.float32(0))[columns]
-        return Lists(near.items(columns), powers.astype(float) ** (1 / self.focus))
+        return Lists(batch.items(columns), powers.astype(float) ** (1 / self.focus))
 
     def reasons(self, lists: Lists) -> np.ndarray:
         """Users × k × `REASONS` rows of `own_facts`: the items that gave most, or -1."""
-        near, order = self.near, identity.text_order(self.own_facts["key"])
+        batch, order = self.batch, identity.text_order(self.own_facts["key"])
         ties = np.argsort(order).astype(np.int32)
-        columns = near.columns(lists.items.ravel()).reshape(lists.items.shape)
-        places = near.each(
+        columns = batch.columns(lists.items.ravel()).reshape(lists.items.shape)
+        places = batch.each(
             lambda *span: best_sources(
-                near.edges.slice(*span), near.rows, columns[slice(*span)], ties, near.width, REASONS
+                batch.edges.slice(*span),
+                batch.rows,
+                columns[slice(*span)],
+                ties,
+                batch.width,
+                REASONS,
             )
         )
         return np.append(order, -1).astype(np.int32)[places]
@@ -81,18 +95,18 @@ def rankers(
     barred: Csr,
     labels: ShardedArray,
     facts: ShardedArray,
-    choices: Sequence[Choice],
+    choices: Sequence[Hyperparameters],
 ) -> Iterator[Ranker]:
-    """For each batch of the users in turn, a ranker for each choice."""
-    for near in in_batches(worker, profiles.scaled(power(profiles.sums, -1)), labels, facts):
-        own = facts.take(worker, near.sources)
-        unwanted = among(barred.slice(near.span.start, near.span.stop), near.facts)
+    """For each batch of users in turn, yield a ranker for each of the `choices`."""
+    for batch in in_batches(worker, profiles.scaled(power(profiles.sums, -1)), labels, facts):
+        own = facts.take(worker, batch.sources)
+        unwanted = restricted_to(barred.slice(batch.span.start, batch.span.stop), batch.facts)
         for penalty, focus, rarity in choices:
-            telling = power(own["users"].to_numpy(), 0.5 - rarity)[near.edges.columns]
-            raised = near.reweighed(
-                (near.edges.weights * telling) ** focus, near.rows.weights**focus
+            informativeness = power(own["users"].to_numpy(), 0.5 - rarity)[batch.edges.columns]
+            raised = batch.reweighed(
+                (batch.edges.weights * informativeness) ** focus, batch.rows.weights**focus
             )
-            factors = power(near.popularity, (0.5 - penalty) * focus)
+            factors = power(batch.popularity, (0.5 - penalty) * focus)
             yield Ranker(raised, own, unwanted, factors, focus)
 
 
@@ -100,8 +114,8 @@ def empty_lists(users: int, k: int) -> Lists:
     return Lists(np.full((users, k), -1, np.int32), np.zeros((users, k)))
 
 
-def topped_up(lists: Lists, barred: Csr, popular: pa.Table) -> Lists:
-    """Fill the gaps with the most popular items that are neither barred nor there already."""
+def filled_with_popular(lists: Lists, barred: Csr, popular: pa.Table) -> Lists:
+    """Fill the gaps with the most popular items that are neither barred nor already listed."""
     short, k = np.flatnonzero(lists.items[:, -1] < 0), lists.items.shape[1]
     found = lists.items[short]
     users, places = np.nonzero(found >= 0)
@@ -114,7 +128,7 @@ def topped_up(lists: Lists, barred: Csr, popular: pa.Table) -> Lists:
     to_pool = Csr(
         np.arange(len(short) + 1), np.zeros(len(short), np.int32), np.ones(len(short), np.float32)
     )
-    taken = among(barred.take(short).plus(listed), popular)
+    taken = restricted_to(barred.take(short).plus(listed), popular)
     spares, _ = best_products(to_pool, pool, taken, pool.weights, k)
     both = np.hstack([found, np.append(popular["item"].to_numpy(), np.int32(-1))[spares]])
     items = lists.items.copy()

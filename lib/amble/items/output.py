@@ -10,20 +10,22 @@ from amble.engine.parquet import tally
 from amble.graph import Shard
 from amble.identity import Identity
 from amble.items.history import History
-from amble.items.lists import Choice, Ranker, rankers, topped_up
+from amble.items.lists import Hyperparameters, Ranker, filled_with_popular, rankers
 from amble.kernels.csr import Csr, offsets_of
 
 _BATCH_ROWS = 1 << 19
 
 
-def recommendations(history: History, labels: ShardedArray, choice: Choice, k: int) -> Parquet:
+def recommendations(
+    history: History, labels: ShardedArray, choice: Hyperparameters, k: int
+) -> Parquet:
     """A list for each user of the interactions and of the list of users."""
     interactions, facts, popular = history.interactions, history.facts, history.popular
     users, items = interactions.users.graph.identity, interactions.items.graph.identity
 
     def table(shard: Shard, ranker: Ranker, barred: Csr, served: np.ndarray) -> pa.Table:
-        span, found = ranker.near.span, ranker.rank(k)
-        lists = topped_up(found, barred.slice(span.start, span.stop), popular)
+        span, found = ranker.batch.span, ranker.rank(k)
+        lists = filled_with_popular(found, barred.slice(span.start, span.stop), popular)
         filled = (lists.items >= 0) & served[span, None]
         rows, places = np.nonzero(filled)
         listed = pa.array(lists.items[filled]).dictionary_encode()
@@ -49,7 +51,7 @@ def recommendations(history: History, labels: ShardedArray, choice: Choice, k: i
 
 
 def fallback_share(worker: Worker, table: Parquet) -> float:
-    """The share of the rows that are popular items, put in for want of anything better."""
+    """The share of the rows that are popular items, which fill lists that would be short."""
     sources = tally(worker, table, ["source"], lambda rows: rows["source"].combine_chunks())
     return sources["fallback"] / max(table.rows, 1)
 

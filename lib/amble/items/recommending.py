@@ -11,9 +11,10 @@ from amble.items.coviews import coview_labels, related
 from amble.items.history import History, weigh
 from amble.items.holdouts import Holdout
 from amble.items.interactions import Interactions, InteractionTables, read_interactions
-from amble.items.labels import balanced, spread
-from amble.items.lists import Choice
+from amble.items.labels import balanced, two_hop_labels
+from amble.items.lists import Hyperparameters
 from amble.items.output import fallback_share, recommendations
+from amble.kernels.csr import Csr
 
 _STEPS = 4
 
@@ -27,14 +28,15 @@ class Recommended:
     notes: dict[str, Any]
 
 
-class _Model(NamedTuple):
+class _Fitted(NamedTuple):
     history: History
-    labels: ShardedArray
+    labels: ShardedArray[Csr]
 
 
 def recommend(
     worker: Worker, inputs: InteractionTables, settings: RecommendSettings, seed: int, shards: int
 ) -> Recommended:
+    """Score on a holdout if one is asked for, and recommend from all the interactions."""
     _check(inputs, settings)
     interactions = read_interactions(worker, inputs, settings.min_rating, seed, shards)
     worker.progress("recommending", 1, _STEPS)
@@ -61,13 +63,13 @@ def recommend(
 
 
 def _check(inputs: InteractionTables, settings: RecommendSettings) -> None:
-    needs = {
+    required = {
         "min_rating": ("rating", settings.min_rating is not None),
         "half_life_days": ("timestamp", settings.half_life_days is not None),
         "session_minutes": ("timestamp", settings.session_minutes is not None),
         "split": ("timestamp", settings.split == "time"),
     }
-    for name, (column, needed) in needs.items():
+    for name, (column, needed) in required.items():
         if needed and not inputs.has(column):
             raise InputError(f"recommend.{name} needs a {column} column in the interactions")
     if inputs.test and settings.split:
@@ -82,7 +84,7 @@ def _test(
     test = (
         holdouts.by_split(interactions, settings)
         if settings.split
-        else holdouts.given(interactions)
+        else holdouts.from_test_table(interactions)
     )
     if not test.counts["pairs"]:
         origin = "recommend.split" if settings.split else "input.test"
@@ -92,7 +94,7 @@ def _test(
 
 def _tune(
     interactions: Interactions, events: ShardedArray, settings: RecommendSettings, seed: int
-) -> tuple[Choice, list[dict[str, float]], dict[str, float]]:
+) -> tuple[Hyperparameters, list[dict[str, float]], dict[str, float]]:
     """The best choice, the trials that found it, and its scores on the validation slice."""
     held = (
         holdouts.validation(interactions, events, settings, seed)
@@ -100,10 +102,10 @@ def _tune(
         else None
     )
     if held is None or held.counts["users"] < tuning.MIN_USERS:
-        return Choice(**tuning.fixed(settings)), [], {}
+        return Hyperparameters(**tuning.fixed(settings)), [], {}
     model = _fit(interactions, held.events, settings)
 
-    def score(choices: list[Choice]) -> list[float]:
+    def score(choices: list[Hyperparameters]) -> list[float]:
         method = scoring.adsorption(*model, choices, settings.k)
         return list(scoring.ndcg(model.history, held.truth, method) / held.counts["users"])
 
@@ -113,14 +115,14 @@ def _tune(
     return best, records, _scores("validation", model, best, held, settings)
 
 
-def _fit(interactions: Interactions, events: ShardedArray, settings: RecommendSettings) -> _Model:
+def _fit(interactions: Interactions, events: ShardedArray, settings: RecommendSettings) -> _Fitted:
     history = weigh(interactions, events, settings)
-    labels = coview_labels if settings.graph == "coview" else spread
-    return _Model(history, balanced(history, labels(history, settings)))
+    labels = coview_labels if settings.graph == "coview" else two_hop_labels
+    return _Fitted(history, balanced(history, labels(history, settings)))
 
 
 def _scores(
-    name: str, model: _Model, choice: Choice, held: Holdout, settings: RecommendSettings
+    name: str, model: _Fitted, choice: Hyperparameters, held: Holdout, settings: RecommendSettings
 ) -> dict[str, float]:
     scores = scoring.compare(model.history, held.truth, model.labels, choice, settings)
     return {f"{name}.{key}": float(value) for key, value in (held.counts | scores).items()}

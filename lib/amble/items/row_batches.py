@@ -1,7 +1,7 @@
-"""The rows that a shard's edges lead to, fetched a batch at a time.
+"""Fetch the rows that a shard's edges lead to, a batch at a time.
 
-`Matrix.gather` would bring them all at once, and for sparse rows of hundreds of entries that is
-most of the graph.
+`Matrix.gather` would fetch them all at once. With hundreds of entries in each row, that is most of
+the graph.
 """
 
 import copy
@@ -22,11 +22,12 @@ BATCH_ENTRIES = 1 << 22
 _SPAN = 1024
 
 
-class Nearby:
-    """Some consecutive `edges`, and the `rows` of items that their columns index.
+class RowBatch:
+    """Some consecutive rows of a shard's `edges`, and the fetched `rows` that they lead to.
 
-    `span` is the batch's place among the shard's rows, and `sources` the rows' own numbers. The
-    columns of `rows` index `facts`, which is in order of text, so a lower column wins a tie.
+    `span` says which of the shard's rows these are. The columns of `edges` index `rows`, whose
+    numbers in the whole array are in `sources`. The columns of `rows` are items, and index `facts`.
+    That table is in the order that breaks ties, so the lower column wins.
     """
 
     def __init__(
@@ -54,26 +55,26 @@ class Nearby:
         """The item in each column; -1 stays -1."""
         return np.append(self.facts["item"].to_numpy(), np.int32(-1))[columns]
 
-    def part(self, start: int, stop: int) -> "Nearby":
+    def part(self, start: int, stop: int) -> "RowBatch":
         """Only some of the rows of `edges`."""
         part, first = copy.copy(self), self.span.start
         part.edges, part.span = self.edges.slice(start, stop), slice(first + start, first + stop)
         return part
 
-    def reweighed(self, edges: np.ndarray, rows: np.ndarray) -> "Nearby":
-        near = copy.copy(self)
-        near.edges, near.rows = self.edges.reweighed(edges), self.rows.reweighed(rows)
-        return near
+    def reweighed(self, edges: np.ndarray, rows: np.ndarray) -> "RowBatch":
+        batch = copy.copy(self)
+        batch.edges, batch.rows = self.edges.reweighed(edges), self.rows.reweighed(rows)
+        return batch
 
     def each(self, work: Callable[[int, int], Any]) -> Any:
-        """`work(start, stop)` over the rows of `edges`, on threads, joined up."""
+        """Run `work(start, stop)` over the rows of `edges` on threads, and join the results."""
         return concatenate(self.worker.spans(work, self.edges.height, _SPAN))
 
 
 def in_batches(
     worker: Worker, edges: Csr, source: ShardedArray, facts: ShardedArray
-) -> Iterator[Nearby]:
-    """Batches that each fetch about `BATCH_ENTRIES`, or a single one if all is on one shard."""
+) -> Iterator[RowBatch]:
+    """Yield batches that each fetch about `BATCH_ENTRIES`, or one batch if there is one shard."""
     cuts = [0, edges.height]
     if len(source.parts) > 1:
         sources, places = distinct(edges.columns)
@@ -82,7 +83,7 @@ def in_batches(
             before = offsets_of(lengths[places])[edges.offsets[:-1]]
             cuts = [*np.unique(before // BATCH_ENTRIES, return_index=True)[1], edges.height]
     for span in pairwise(cuts):
-        yield Nearby(worker, edges, slice(*span), source, facts)
+        yield RowBatch(worker, edges, slice(*span), source, facts)
 
 
 def columns_of(items: np.ndarray, facts: pa.Table) -> np.ndarray:
@@ -90,7 +91,7 @@ def columns_of(items: np.ndarray, facts: pa.Table) -> np.ndarray:
     return np.array(pc.index_in(items, facts["item"].combine_chunks()).fill_null(-1))
 
 
-def among(rows: Csr, facts: pa.Table) -> Csr:
+def restricted_to(rows: Csr, facts: pa.Table) -> Csr:
     """The entries whose items are in `facts`, with columns that index it."""
     columns = columns_of(rows.columns, facts)
     return rows._replace(columns=columns).where(columns >= 0)
@@ -99,7 +100,7 @@ def among(rows: Csr, facts: pa.Table) -> Csr:
 def distinct(
     numbers: np.ndarray, order_of: Callable[[np.ndarray], np.ndarray] = np.argsort
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Like `np.unique` with its inverse, but in the given order and with no sort of the whole."""
+    """Like `np.unique` with its inverse, but in `order_of`, and sorting only distinct values."""
     coded = pa.array(numbers).dictionary_encode()
     values = coded.dictionary.to_numpy()
     order = order_of(values)

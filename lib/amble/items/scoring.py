@@ -10,29 +10,31 @@ from amble.engine import ShardedArray, Worker, concatenate, deal
 from amble.graph import Shard
 from amble.items.coviews import coview_counts
 from amble.items.history import History
-from amble.items.lists import Choice, Lists, empty_lists, rankers, topped_up
+from amble.items.lists import Hyperparameters, Lists, empty_lists, filled_with_popular, rankers
 from amble.items.measures import means_and_margins, measures, moments
 from amble.kernels.csr import Csr
 
-_AS_THEY_ARE = Choice(popularity_penalty=0.5, focus=1, rarity=0.5)
+_PLAIN_SUM = Hyperparameters(popularity_penalty=0.5, focus=1, rarity=0.5)
 
-Method = Callable[[Worker, Csr, Csr], Iterator[np.ndarray]]
-"""From some users' profiles and barred items to their lists, for one choice after another."""
+Lister = Callable[[Worker, Csr, Csr], Iterator[np.ndarray]]
+"""Given some users' profiles and barred items, it yields their lists under each of its settings."""
 
 
-def adsorption(history: History, labels: ShardedArray, choices: Sequence[Choice], k: int) -> Method:
+def adsorption(
+    history: History, labels: ShardedArray, choices: Sequence[Hyperparameters], k: int
+) -> Lister:
     facts, popular = history.facts, history.popular
 
     def lists(worker: Worker, profiles: Csr, barred: Csr) -> Iterator[np.ndarray]:
         found = [each.rank(k) for each in rankers(worker, profiles, barred, labels, facts, choices)]
         for first in range(len(choices)):
             batches = found[first :: len(choices)]
-            yield topped_up(Lists(*concatenate(batches)), barred, popular).items
+            yield filled_with_popular(Lists(*concatenate(batches)), barred, popular).items
 
     return lists
 
 
-def ndcg(history: History, truth: ShardedArray, method: Method) -> np.ndarray:
+def ndcg(history: History, truth: ShardedArray, method: Lister) -> np.ndarray:
     """The users' total NDCG, for each of the method's choices."""
 
     def step(shard: Shard, profiles: Csr, barred: Csr, truth: Csr) -> np.ndarray:
@@ -47,19 +49,19 @@ def compare(
     history: History,
     truth: ShardedArray,
     labels: ShardedArray,
-    choice: Choice,
+    choice: Hyperparameters,
     settings: RecommendSettings,
 ) -> dict[str, float]:
     """Every measure, of the recommendations and of both baselines."""
     k, popular = settings.k, history.popular
 
     def popularity(_: Worker, profiles: Csr, barred: Csr) -> Iterator[np.ndarray]:
-        yield topped_up(empty_lists(profiles.height, k), barred, popular).items
+        yield filled_with_popular(empty_lists(profiles.height, k), barred, popular).items
 
     methods = {
         "adsorption": adsorption(history, labels, [choice], k),
         "popularity": popularity,
-        "coview": adsorption(history, coview_counts(history, settings), [_AS_THEY_ARE], k),
+        "coview": adsorption(history, coview_counts(history, settings), [_PLAIN_SUM], k),
     }
     scores = {name: _score(history, truth, method) for name, method in methods.items()}
     found = {"users_with_history": float(scores["adsorption"].users_with_history)}
@@ -81,7 +83,7 @@ class _Score(NamedTuple):
     all_users: dict[str, float]
 
 
-def _score(history: History, truth: ShardedArray, method: Method) -> _Score:
+def _score(history: History, truth: ShardedArray, method: Lister) -> _Score:
     interactions, cuts = history.interactions, history.interactions.items.cuts
 
     def step(shard: Shard, profiles: Csr, barred: Csr, truth: Csr, served: np.ndarray) -> tuple:
@@ -93,8 +95,8 @@ def _score(history: History, truth: ShardedArray, method: Method) -> _Score:
         listed = np.unique(lists[lists >= 0])
         return shard.worker.put_all(deal(listed, listed, cuts)), sums
 
-    blocks = history.profiles, history.barred, truth, interactions.served
-    mail, sums = zip(*interactions.users.collect(step, *blocks), strict=True)
+    arrays = history.profiles, history.barred, truth, interactions.served
+    mail, sums = zip(*interactions.users.collect(step, *arrays), strict=True)
     listed = interactions.users.worker.deliver(
         mail, lambda _, __, items: len(np.unique(np.hstack(items)))
     )

@@ -22,7 +22,10 @@ def memory(rows: int, items: int, settings: RecommendSettings) -> int:
 
 
 def count_items(worker: Worker, interactions: Snapshot) -> int:
-    """The distinct items to about 3%, from their smallest hashes (Bar-Yossef et al. 2002)."""
+    """Estimate the distinct items within about 3%, from their smallest hashes.
+
+    This is the k-minimum-values sketch (Bar-Yossef et al. 2002).
+    """
 
     def smallest(_: Worker, name: str) -> np.ndarray:
         found = np.empty(0, np.uint64)

@@ -1,4 +1,4 @@
-"""Which interactions to hold out. Each function marks rows, so nothing is lost or changed."""
+"""Which interactions to hold out. The functions return masks, and change no row."""
 
 import numpy as np
 

@@ -11,7 +11,7 @@ _MOST_POINTS = 1000
 
 
 class Axis(NamedTuple):
-    """Places run from 0 to 1. `ticks` has the text at each of some places."""
+    """Positions on an axis run from 0 to 1. `ticks` has the label at each tick's position."""
 
     title: str
     ticks: dict[float, str]
@@ -53,7 +53,7 @@ def _curve(title: str, name: str, values: np.ndarray) -> Chart:
 
 
 def _distributions(degrees: Mapping[str, Mapping[str, int]]) -> Iterator[Chart]:
-    """Degree 0 has no place on a logarithmic axis."""
+    """A log–log chart of the degree histograms. It leaves out degree 0, which has no logarithm."""
     rows = [
         (name, int(degree), count)
         for name, counts in degrees.items()

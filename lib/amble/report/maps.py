@@ -17,12 +17,12 @@ from amble.output.published import Published, names_of, types_of, vectors_of
 from amble.report.user_labels import given_labels
 
 log = logging.getLogger(__name__)
-Named = tuple[pa.Array, pa.ChunkedArray]
+NamedValues = tuple[pa.Array, pa.ChunkedArray]
 """A batch of names, and a value for each."""
 
 
 def maps(published: Published, points: int, labels: Path | None) -> list[dict[str, Any]]:
-    """For each map, what its script needs: names, places, and a value of each colouring."""
+    """For each map, the data that its script draws: names, positions and colourings."""
     vertices = _sample(map(_linked, published.batches("embeddings")), points)
     graphs = _sample(map(_graphs, published.batches("graph_embeddings")), points)
     of_vertices = _colourings(vertices, _vertex_colours(published, labels))
@@ -72,8 +72,8 @@ def _sample(batches: Iterable[pa.Table], size: int) -> pa.Table | None:
     return sample
 
 
-def _vertex_colours(published: Published, labels: Path | None) -> dict[str, Iterable[Named]]:
-    def column(table: str, name: str) -> Iterator[Named]:
+def _vertex_colours(published: Published, labels: Path | None) -> dict[str, Iterable[NamedValues]]:
+    def column(table: str, name: str) -> Iterator[NamedValues]:
         for batch in published.batches(table):
             if "rank" in batch.column_names:
                 batch = batch.filter(pc.equal(batch["rank"], 1))
@@ -89,8 +89,10 @@ def _vertex_colours(published: Published, labels: Path | None) -> dict[str, Iter
     }
 
 
-def _colourings(sample: pa.Table | None, sources: dict[str, Iterable[Named]]) -> dict[str, list]:
-    """From each source that names any of the sample, the first value of each, or None."""
+def _colourings(
+    sample: pa.Table | None, sources: dict[str, Iterable[NamedValues]]
+) -> dict[str, list]:
+    """For each source that covers any of the sample, every point's first value or None."""
     if not sample:
         return {}
     wanted, colourings = sample["name"].combine_chunks(), {}
@@ -107,7 +109,7 @@ def _colourings(sample: pa.Table | None, sources: dict[str, Iterable[Named]]) ->
 
 
 def _layout(vectors: np.ndarray) -> np.ndarray:
-    """Places within the unit square. Equal vectors share one."""
+    """Points × 2 positions within the unit square. Equal vectors get the same one."""
     distinct, rows = np.unique(vectors, axis=0, return_inverse=True)
     places = np.zeros((len(distinct), 2))
     if len(distinct) > 1:

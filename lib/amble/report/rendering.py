@@ -16,7 +16,7 @@ _LISTED = 6
 
 
 def page(published: Published, points: int, labels: Path | None = None) -> str:
-    """A map has at most `points` points, which a file of `labels` can colour."""
+    """The report's HTML. A map has at most `points` points, which a file of `labels` can colour."""
     manifest = published.manifest
     templates = Environment(
         loader=PackageLoader("amble.report"),
@@ -88,7 +88,7 @@ def _compared(metrics: Mapping[str, float]) -> dict[str, dict[str, dict[str, flo
 
 
 def _cards(manifest: Manifest) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    """Each stage's facts, but a card for each input."""
+    """The title and facts of each card: one for each input, and one for each other stage."""
     for name, stage in manifest["stages"].items():
         if name == "read":
             yield from ((f"input.{source}", facts) for source, facts in stage["facts"].items())
@@ -97,7 +97,7 @@ def _cards(manifest: Manifest) -> Iterator[tuple[str, Mapping[str, Any]]]:
 
 
 def _flat(facts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Nested facts by dotted names, less the empty ones, lists of records and what is drawn."""
+    """Nested facts by dotted names, without empty ones, lists of records and those in charts."""
     for name, value in facts.items():
         if isinstance(value, Mapping):
             if name not in _DRAWN:

@@ -27,7 +27,7 @@ class Sample(NamedTuple):
 
 
 def samples(published: Published) -> Iterator[Sample]:
-    """Tables are in the order of their owners' hashes, so the first lists are as good as any."""
+    """The first lists of each table. Tables are in hash order, so those are a fair sample."""
     for table in LISTS:
         if batch := next(published.batches(table), None):
             yield Sample(table, TABLES[table].about.partition(".")[0], _lists(table, batch))

@@ -17,7 +17,10 @@ from amble.output.published import names_of
 def given_labels(
     path: Path | None, whole_graphs: bool
 ) -> Iterator[tuple[pa.Array, pa.ChunkedArray]]:
-    """Batches of names and labels, unless the file's are of the other sort."""
+    """Yield batches of names and labels, for vertices or for whole graphs.
+
+    It yields nothing if the file labels the other of the two.
+    """
     if path is None:
         return
     raw = open_files(Source(path=str(path)), SCHEMAS["labels"], datetime.date.today(), {})

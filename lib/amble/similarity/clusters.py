@@ -27,26 +27,28 @@ _LEAST_EPS = 1e-6
 
 
 @dataclass(frozen=True)
-class Clusters:
-    """Each vertex's cluster, with -1 for noise, as a block and as a table."""
+class Clustering:
+    """Each vertex's cluster, or -1 for noise, as a sharded array and as a table."""
 
-    clusters: ShardedArray
+    clusters: ShardedArray[np.ndarray]
     table: Parquet
     facts: dict[str, Any]
 
 
-def clusters(sharded: ShardedGraph, lists: ShardedArray, settings: Settings) -> Clusters:
-    """Without an `eps`, it tries a few and takes the one with most modularity on the graph."""
+def clusters(sharded: ShardedGraph, lists: ShardedArray[Csr], settings: Settings) -> Clustering:
+    """Cluster at `eps` or, without one, at the one of several that gives the highest modularity."""
     options, friends = settings.clusters, sharded.map(simple)
-    reaches = sharded.map(partial(_reach, min_samples=options.min_samples), lists)
+    core_distances = sharded.map(partial(_core_distances, min_samples=options.min_samples), lists)
     trials, cores, chosen = {}, None, None
-    for eps in [options.eps] if options.eps else _choices(sharded, reaches, settings.seed):
-        links = sharded.map(partial(_links, reaches=reaches, eps=eps), lists)
+    for eps in (
+        [options.eps] if options.eps else _eps_candidates(sharded, core_distances, settings.seed)
+    ):
+        links = sharded.map(partial(_links, core_distances=core_distances, eps=eps), lists)
         # A larger eps only ever joins clusters, so each trial starts from the one before.
         cores = components(
-            sharded, sharded.map(partial(_among_cores, eps=eps), links, reaches), cores
+            sharded, sharded.map(partial(_among_cores, eps=eps), links, core_distances), cores
         )
-        roots = sharded.map(partial(_roots, cores=cores, eps=eps), links, reaches)
+        roots = sharded.map(partial(_roots, cores=cores, eps=eps), links, core_distances)
         trials[eps] = modularity(sharded, friends, roots)
         if chosen is None or trials[eps] > trials[chosen[0]]:
             chosen = eps, roots
@@ -59,7 +61,7 @@ def clusters(sharded: ShardedGraph, lists: ShardedArray, settings: Settings) -> 
         "modularity": trials[chosen[0]],
         "trials": [{"eps": eps, "modularity": score} for eps, score in trials.items()],
     }
-    return Clusters(
+    return Clustering(
         ShardedArray(numbered.cuts, numbered.parts), sharded.write(_table, numbered), facts
     )
 
@@ -72,40 +74,40 @@ def _distances(lists: Csr) -> np.ndarray:
     return 1 - lists.weights.astype(float)
 
 
-def _reach(_: Shard, lists: Csr, min_samples: int) -> np.ndarray:
+def _core_distances(_: Shard, lists: Csr, min_samples: int) -> np.ndarray:
     """The least `eps` at which each vertex is a core."""
-    reaches, enough = np.full(lists.height, np.inf), lists.lengths >= min_samples - 1
-    reaches[enough] = _distances(lists)[lists.offsets[:-1][enough] + min_samples - 2]
-    return reaches
+    core_distances, enough = np.full(lists.height, np.inf), lists.lengths >= min_samples - 1
+    core_distances[enough] = _distances(lists)[lists.offsets[:-1][enough] + min_samples - 2]
+    return core_distances
 
 
-def _choices(sharded: ShardedGraph, reaches: ShardedArray, seed: int) -> list[float]:
+def _eps_candidates(sharded: ShardedGraph, core_distances: ShardedArray, seed: int) -> list[float]:
     """The values of `eps` at which `CORE_SHARES` of the vertices are cores, in rising order."""
 
-    def sample(shard: Shard, reaches: np.ndarray) -> np.ndarray:
+    def sample(shard: Shard, core_distances: np.ndarray) -> np.ndarray:
         drawn = shard.uniform(seed, "eps", 1)[:, 0] * shard.graph.size.vertices < _SAMPLE
-        return reaches[drawn & np.isfinite(reaches)]
+        return core_distances[drawn & np.isfinite(core_distances)]
 
-    found = np.concatenate(sharded.collect(sample, reaches))
+    found = np.concatenate(sharded.collect(sample, core_distances))
     values = np.quantile(found, CORE_SHARES, method="lower") if len(found) else np.zeros(1)
     return np.unique(values.clip(_LEAST_EPS, 2)).tolist()
 
 
-def _links(shard: Shard, lists: Csr, reaches: ShardedArray, eps: float) -> Csr:
+def _links(shard: Shard, lists: Csr, core_distances: ShardedArray, eps: float) -> Csr:
     """The cores within `eps` of each vertex, nearest first."""
     near = lists.where(_distances(lists) <= eps)
-    return near.where(reaches.take(shard.worker, near.columns) <= eps)
+    return near.where(core_distances.take(shard.worker, near.columns) <= eps)
 
 
-def _among_cores(_: Shard, links: Csr, reaches: np.ndarray, eps: float) -> Csr:
-    return links.where(reaches[links.owners] <= eps)
+def _among_cores(_: Shard, links: Csr, core_distances: np.ndarray, eps: float) -> Csr:
+    return links.where(core_distances[links.owners] <= eps)
 
 
 def _roots(
-    shard: Shard, links: Csr, reaches: np.ndarray, cores: ShardedArray, eps: float
+    shard: Shard, links: Csr, core_distances: np.ndarray, cores: ShardedArray, eps: float
 ) -> np.ndarray:
     """The first core of each vertex's cluster, or -1."""
-    roots, bordering = np.where(reaches <= eps, shard.rows(cores), -1), links.lengths > 0
+    roots, bordering = np.where(core_distances <= eps, shard.rows(cores), -1), links.lengths > 0
     bordering &= roots < 0
     roots[bordering] = cores.take(shard.worker, links.columns[links.offsets[:-1][bordering]])
     return roots

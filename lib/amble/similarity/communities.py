@@ -1,4 +1,4 @@
-"""The score of groups of vertices, each named by one of its members."""
+"""The modularity of groups of vertices, where each group is named by one member, its root."""
 
 import numpy as np
 

@@ -1,9 +1,9 @@
 """An index of one shard's vectors, by Faiss: exact, or HNSW (Malkov, Yashunin 2018).
 
-Equal vectors are indexed once. A crowd of them would trap the search, and break ties by chance.
+Equal vectors are indexed once. Many copies would trap the search, and ties would break by chance.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,12 +20,16 @@ MAX_EFFORT = 1024
 _PROBES = 1000
 ROUNDING = 1e-5
 
-Stored = tuple[np.ndarray, Csr]
-"""The serialised index, and for each of its vectors the first rows of the shard that have it."""
+
+class ShardIndex(NamedTuple):
+    """A serialised Faiss index, and for each of its vectors the shard's first rows that have it."""
+
+    serialised: np.ndarray
+    members: Csr
 
 
 def build(shard: Shard, vectors: np.ndarray, k: int, recall: float) -> Reported:
-    """A `Stored` that finds about `recall` of the `k` nearest, and the share that it did find."""
+    """Build a `ShardIndex` that finds about `recall` of the `k` nearest, and report its recall."""
     import faiss
 
     faiss.omp_set_num_threads(shard.worker.threads)
@@ -35,7 +39,7 @@ def build(shard: Shard, vectors: np.ndarray, k: int, recall: float) -> Reported:
         index, found = _exact(distinct), 1.0
     else:
         index, found = _approximate(distinct, k, recall, alone=len(shard.cuts) == 2)
-    return Reported((faiss.serialize_index(index), members), found)
+    return Reported(ShardIndex(faiss.serialize_index(index), members), found)
 
 
 def load(shard: Shard, serialised: np.ndarray) -> "faiss.Index":
@@ -46,11 +50,11 @@ def load(shard: Shard, serialised: np.ndarray) -> "faiss.Index":
 
 
 def _members(shard: Shard, vectors: np.ndarray, kept: int) -> Csr:
-    """For each distinct vector but zero, the `kept` rows that have it and win a tie."""
+    """For each distinct non-zero vector, the first `kept` rows that have it, in tie-break order."""
     rows = np.flatnonzero(vectors.any(axis=1))
     contents = vectors[rows].view(f"V{vectors.shape[1] * vectors.itemsize}").ravel()
     _, firsts, groups = np.unique(contents, return_index=True, return_inverse=True)
-    groups = np.argsort(np.argsort(firsts))[groups]  # HNSW wants them in no spatial order.
+    groups = np.argsort(np.argsort(firsts))[groups]  # HNSW needs them in no spatial order.
     order = np.lexsort((text_ranks(shard, shard.vertices)[rows], groups))
     members = Csr(offsets_of(np.bincount(groups)), rows[order].astype(np.int32), groups[order])
     return members.where(members.places < kept)
@@ -67,8 +71,11 @@ def _exact(vectors: np.ndarray) -> "faiss.Index":
 def _approximate(
     vectors: np.ndarray, k: int, recall: float, alone: bool
 ) -> tuple["faiss.Index", float]:
-    """HNSW serves its own vectors better than other shards' ones. So unless the shard is `alone`,
-    the probes stay outside until they have been used."""
+    """An HNSW index and its recall, which is measured with some of the vectors as probes.
+
+    HNSW finds the neighbours of its own vectors more easily than those of other shards' vectors. So
+    unless this shard is the only one, the probes are added only after they have been used.
+    """
     import faiss
 
     index = faiss.IndexHNSWFlat(vectors.shape[1], LINKS, faiss.METRIC_INNER_PRODUCT)

@@ -1,4 +1,4 @@
-"""Ranked lists of vertices, from a block of `Csr` rows whose weights are scores."""
+"""Ranked lists of vertices, from a sharded array of `Csr` rows whose weights are scores."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -36,7 +36,7 @@ def contenders(rows: Csr, k: int) -> Csr:
     return rows.where(rows.weights >= np.repeat(floors(rows, k), rows.lengths))
 
 
-def among(rows: Csr, others: Csr) -> np.ndarray:
+def is_in(rows: Csr, others: Csr) -> np.ndarray:
     """Whether each entry is in the same row of `others` too."""
     cells, known = rows.cells, np.append(np.sort(others.cells), np.iinfo(np.int64).max)
     return known[np.searchsorted(known, cells)] == cells
@@ -51,7 +51,10 @@ def text_ranks(shard: Shard, vertices: pa.Table) -> np.ndarray:
 def table(
     sharded: ShardedGraph, lists: ShardedArray, other: str, score: str, **more: ShardedArray
 ) -> Parquet:
-    """The columns `id`, `<other>_id`, `rank` and `score`; `more` have a value for each entry."""
+    """The lists as a table of `id`, `<other>_id`, `rank` and a column named by `score`.
+
+    Each array in `more` adds a column, and has a value for each entry.
+    """
     keys = Matrix(sharded, lists).at_columns(sharded.graph.vertices)
     rows = partial(_rows, other=other, names=[score, *more])
     return sharded.write(rows, lists, keys, *more.values())

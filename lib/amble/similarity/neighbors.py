@@ -1,7 +1,7 @@
-"""The nearest vectors by cosine.
+"""Each vertex's nearest neighbours by cosine similarity.
 
 Each shard indexes its own vectors. It then searches every shard's index in turn, and so holds
-only one at a time. A vector of zeros has no neighbours and is nobody's.
+only one at a time. A vector of zeros has no neighbours, and is in no list.
 """
 
 from dataclasses import dataclass
@@ -24,26 +24,26 @@ if TYPE_CHECKING:
     import faiss
 
 EXACT_UP_TO = 30_000
-_SPARE = 3  # Faiss may order near ties otherwise than the similarities that are published.
+_SPARE = 3  # Extra hits, since Faiss may order near ties differently from the published scores.
 _PAIRS_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True)
-class Neighbors:
-    """The lists as a block and as a table, and the share of the true ones found in a sample."""
+class NeighborLists:
+    """The lists as a sharded array and as a table, and their recall on a sample."""
 
-    lists: ShardedArray
+    lists: ShardedArray[Csr]
     table: Parquet
     recall: float
 
 
 def neighbors(
     sharded: ShardedGraph, vectors: ShardedArray, settings: NeighborSettings
-) -> Neighbors:
+) -> NeighborLists:
     found, recall = nearest(sharded, units(sharded, vectors), settings.k, settings.recall)
     ranked = lists.ranked(sharded, found, settings.k, keep=True)
     table = lists.table(sharded, ranked, "neighbor", "similarity")
-    return Neighbors(ShardedArray(ranked.cuts, ranked.parts), table, recall)
+    return NeighborLists(ShardedArray(ranked.cuts, ranked.parts), table, recall)
 
 
 def nearest(
@@ -66,7 +66,9 @@ def memory(size: Size, dimensions: int, k: int) -> int:
     return (20 * dimensions + 16 * index.LINKS + 80 * k + 100) * size.vertices
 
 
-def _search_all(shard: Shard, units: ShardedArray, indexes: ShardedArray, k: int) -> Csr:
+def _search_all(
+    shard: Shard, units: ShardedArray[np.ndarray], indexes: ShardedArray[index.ShardIndex], k: int
+) -> Csr:
     own, step = shard.rows(units), max(1, _PAIRS_AT_ONCE // (k + _SPARE))
     held: dict[int, Csr] = {}
     for turn, (first, last) in enumerate(pairwise(shard.cuts)):

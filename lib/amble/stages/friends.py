@@ -11,7 +11,7 @@ from amble.tables import Table
 if TYPE_CHECKING:
     from amble.engine import Executor
     from amble.engine.plan import MemoryEstimate
-    from amble.friend_suggestions import Model
+    from amble.friend_suggestions import FriendModel
     from amble.graph import Graph
 
 log = logging.getLogger(__name__)
@@ -35,13 +35,13 @@ class Friends(Stage):
     def memory(self, run: StageContext) -> MemoryEstimate:
         from amble.engine.plan import MemoryEstimate, received_rows
         from amble.friend_suggestions import memory
-        from amble.friend_suggestions.candidates import PASSED
+        from amble.friend_suggestions.candidates import MAX_FANOUT
 
         size, settings = run.graph.size, self.settings
         whole = memory(size, settings.embedding.dimensions, settings.friends.k)
         # For each edge, a shard receives up to a vector, or the friends that a walk goes on to.
         vectors = 4 * settings.embedding.dimensions * received_rows(size, settings)
-        passed = 8 * size.edges * min(PASSED, settings.shards or PASSED)
+        passed = 8 * size.edges * min(MAX_FANOUT, settings.shards or MAX_FANOUT)
         return MemoryEstimate(self.name, whole, 2 * whole + max(vectors, passed))
 
     def run(self, run: StageContext, executor: Executor, shards: int) -> Outcome:
@@ -60,16 +60,16 @@ class Friends(Stage):
             metrics={f"friends.validation.{name}": v for name, v in model.validation.items()},
         )
 
-    def _learn(self, executor: Executor, graph: Graph, shards: int) -> Model:
+    def _learn(self, executor: Executor, graph: Graph, shards: int) -> FriendModel:
         from amble.embedding.training import train_afresh
-        from amble.friend_suggestions import Model, learn, thinned
+        from amble.friend_suggestions import FriendModel, learn, without_hidden_edges
         from amble.graph import on_shards
 
         k, seed = self.settings.friends.k, self.settings.seed
-        visible = on_shards(executor, graph, shards, thinned, seed)
+        visible = on_shards(executor, graph, shards, without_hidden_edges, seed)
         if visible is None:
             log.info("friends: too few edges to learn from, so resource allocation ranks them")
-            return Model()
+            return FriendModel()
         log.info("friends: embedding the graph again, without the edges that the model learns from")
         vectors = train_afresh(executor, visible, self.settings)
         return on_shards(executor, graph, shards, learn, visible, vectors, k, seed)

@@ -7,7 +7,7 @@ to the power 0.75, normalised.
 import numpy as np
 
 from amble.config import Settings
-from amble.embedding.factors import OVERSAMPLING, measured, principal, truncated_svd
+from amble.embedding.factors import OVERSAMPLING, principal, truncated_svd, with_gram
 from amble.embedding.filters import filtered
 from amble.embedding.lengths import unit
 from amble.embedding.method import Fit, Training
@@ -73,4 +73,4 @@ def _log_margins(shard: Shard, edges: Csr, degrees: np.ndarray) -> Reported:
 
 def _by_degree(shard: Shard, rows: np.ndarray) -> Reported:
     """The paper's last product is with A + I, where the filter's is with P."""
-    return measured(shard, rows * (undirected(shard).lengths + 1).astype(np.float32)[:, None])
+    return with_gram(shard, rows * (undirected(shard).lengths + 1).astype(np.float32)[:, None])

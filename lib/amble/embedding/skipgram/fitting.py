@@ -1,4 +1,4 @@
-"""From walks to vectors, around either trainer."""
+"""From walks to vectors, with either trainer."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from amble.config import Settings
 from amble.embedding.lengths import stretched
 from amble.embedding.method import Fit, Training
 from amble.embedding.skipgram import native, warm, with_gensim
-from amble.embedding.skipgram.training_input import TrainingInput
+from amble.embedding.skipgram.training_input import Layers, TrainingInput
 from amble.graph import Shard, ShardedGraph, Size
 from amble.walks.corpus import slice_count
 
@@ -15,23 +15,24 @@ LENGTH = 2
 
 
 def fit(sharded: ShardedGraph, training: Training) -> Fit:
-    """A vertex's vector is its input plus its output vector, at a fixed length.
+    """Train skip-gram (Mikolov et al. 2013). A vertex gets its input plus its output vector.
 
-    Its model is the two side by side, and then a sketch of its edges.
+    That sum is scaled to `LENGTH`. A vertex's row of the model has the two vectors side by side,
+    and then a sketch of its edges.
     """
     settings, corpus = training.settings, training.corpus
     assert corpus is not None
 
-    def cold(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
+    def cold(shard: Shard) -> Layers:
         draws = shard.uniform(settings.seed, "skip-gram", settings.embedding.dimensions)
         inputs = shard.worker.by_rows(lambda some: (2 * some - 1) / some.shape[1], draws)
-        return inputs, np.zeros(draws.shape, np.float32)
+        return Layers(inputs, np.zeros(draws.shape, np.float32))
 
-    def vectors(shard: Shard, sides: tuple) -> np.ndarray:
-        return shard.worker.by_rows(lambda one, other: stretched(one + other, LENGTH), *sides)
+    def vectors(shard: Shard, layers: Layers) -> np.ndarray:
+        return shard.worker.by_rows(lambda one, other: stretched(one + other, LENGTH), *layers)
 
-    def model(shard: Shard, sides: tuple, sketch: np.ndarray) -> np.ndarray:
-        return shard.worker.by_rows(lambda *parts: np.hstack(parts), *sides, sketch)
+    def model(shard: Shard, layers: Layers, sketch: np.ndarray) -> np.ndarray:
+        return shard.worker.by_rows(lambda *parts: np.hstack(parts), *layers, sketch)
 
     start, shares, sketches = sharded.map(cold), None, warm.sketches(sharded)
     if training.parent is not None:

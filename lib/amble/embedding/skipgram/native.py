@@ -1,17 +1,19 @@
-"""Skip-gram by block rotation: no locks, no averaging, and the same vectors on any cores.
+"""Skip-gram with no locks and no averaging, which gives the same vectors on any number of cores.
 
-Vertices fall into P buckets. In round r, the pairs whose input is in bucket i and whose output is
-in bucket i XOR r are trained, so no two cells of a round share a vector. The high bits of i pick
-a Spark task and the low bits a thread; with XOR, every such split runs the cells in one order.
+Vertices fall into P buckets. A cell is the pairs whose input is in one bucket and whose output is
+in another. Round r trains the cells (i, i XOR r), so no two cells of a round share a vector. The
+high bits of i pick a Spark task and the low bits a thread. With XOR, every such split runs a
+bucket's cells in the same order.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from amble.embedding.skipgram.training_input import FINAL_RATE, TrainingInput
+from amble.embedding.skipgram.training_input import FINAL_RATE, Layers, TrainingInput
 from amble.engine import Ref, ShardedArray, Worker
 from amble.graph import ShardedGraph
 from amble.kernels import skipgram
@@ -46,21 +48,30 @@ class _Grid:
         turn = inputs ^ outputs
         return ((task * self.outer * self.inner + turn) * self.inner + thread).astype(np.uint32)
 
-    def forerunners(self, cell: int) -> list[int]:
-        """Of a task's cells, the two that last used this one's buckets. It waits for no others."""
+    def prerequisites(self, cell: int) -> list[int]:
+        """The two cells of the task that last used this cell's buckets. It waits only for them."""
         turn, thread = divmod(cell, self.inner)
         threads = (thread, thread ^ turn ^ (turn - 1)) if turn else ()
         return [(turn - 1) * self.inner + earlier for earlier in threads]
 
 
+class _Job(NamedTuple):
+    """What a task trains in one outer round: two ranges of vectors, and their parcels of pairs."""
+
+    task: int
+    inputs: Ref
+    outputs: Ref
+    parcels: Sequence[Ref]
+
+
 def bucket_count(vertices: int) -> int:
-    """P. Negatives come from one bucket, and under 512 vertices are no fair sample of a graph."""
+    """The default P. A bucket has at least 512 vertices, as negatives are sampled within it."""
     most = 64 if vertices >= 1 << 25 else 32 if vertices >= 1 << 22 else 16
     return min(most, 1 << max(1, vertices // 512).bit_length() - 1)
 
 
-def train(sharded: ShardedGraph, training: TrainingInput) -> ShardedArray:
-    """A block of (inputs, outputs)."""
+def train(sharded: ShardedGraph, training: TrainingInput) -> ShardedArray[Layers]:
+    """Return the trained input and output vectors."""
     worker, vertices, settings = sharded.worker, sharded.graph.size.vertices, training.settings
     buckets = settings.embedding.buckets or bucket_count(vertices)
     outer = min(buckets, 1 << sharded.shards.bit_length() - 1)
@@ -73,9 +84,9 @@ def train(sharded: ShardedGraph, training: TrainingInput) -> ShardedArray:
         )
         for turn in range(outer):
             trained = worker.map(
-                partial(_rotate, training=training, grid=grid, sweep=sweep, turn=turn),
+                partial(_train_round, training=training, grid=grid, sweep=sweep, turn=turn),
                 [
-                    (
+                    _Job(
                         at,
                         vectors[at][0],
                         vectors[at ^ turn][1],
@@ -91,7 +102,10 @@ def train(sharded: ShardedGraph, training: TrainingInput) -> ShardedArray:
         del mail
     width = settings.embedding.dimensions
     parts = worker.map(
-        lambda worker, refs: (worker.put(tuple(v[:, :width] for v in worker.get_all(refs))), None),
+        lambda worker, refs: (
+            worker.put(Layers(*(v[:, :width] for v in worker.get_all(refs)))),
+            None,
+        ),
         vectors,
     )
     worker.drop(ref for refs in vectors for ref in refs)
@@ -101,7 +115,7 @@ def train(sharded: ShardedGraph, training: TrainingInput) -> ShardedArray:
 def _load(worker: Worker, task: int, training: TrainingInput, grid: _Grid) -> list[Ref]:
     vectors = training.start.rows(worker, *grid.cuts[task : task + 2])
     # Copies whose rows are whole cache lines. The zeros that fill them stay zero in training.
-    padding = (0, 0), (0, -vectors[0].shape[1] % WIDTH)
+    padding = (0, 0), (0, -vectors.inputs.shape[1] % WIDTH)
     padded = partial(np.pad, pad_width=padding)
     return worker.put_all([worker.by_rows(padded, side) for side in vectors])
 
@@ -117,17 +131,17 @@ def _pair_up(
     return worker.put_all([(own - own[0], pairs[own[0] : own[-1]]) for own in bounds])
 
 
-def _rotate(
+def _train_round(
     worker: Worker,
-    item: tuple[int, Ref, Ref, Sequence[Ref]],
+    job: _Job,
     training: TrainingInput,
     grid: _Grid,
     sweep: int,
     turn: int,
 ) -> list[Ref]:
     """One task's outer round: the cells of all its inner rounds, on threads."""
-    task, *refs, mail = item
-    inputs, outputs, *parcels = worker.get_all([*refs, *mail])
+    task = job.task
+    inputs, outputs, *parcels = worker.get_all([job.inputs, job.outputs, *job.parcels])
     firsts, buckets = (grid.cuts[task], grid.cuts[task ^ turn]), grid.outer * grid.inner
 
     def train_cell(cell: int) -> None:
@@ -138,5 +152,5 @@ def _rotate(
         stream = mix(training.stream(sweep), -1 - (task * grid.inner + thread) * buckets - round_)
         skipgram.train(inputs, outputs, *firsts, pairs, rate, np.uint64(stream))
 
-    worker.after(train_cell, map(grid.forerunners, range(grid.inner**2)))
+    worker.after(train_cell, map(grid.prerequisites, range(grid.inner**2)))
     return worker.put_all([inputs, outputs])

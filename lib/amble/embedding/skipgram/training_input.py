@@ -1,6 +1,7 @@
 """What a trainer is given."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,18 +14,25 @@ RATE = 0.025
 FINAL_RATE = 0.0001
 
 
+class Layers(NamedTuple):
+    """Skip-gram's input and output vectors, each float32 and vertices × dimensions."""
+
+    inputs: np.ndarray
+    outputs: np.ndarray
+
+
 @dataclass(frozen=True)
 class TrainingInput:
-    """Walks to learn from, in sweeps of one slice each, and the vectors to start from.
+    """The walks to learn from, and the vectors to `start` from.
 
-    `start` is a block of (inputs, outputs). On a warm start, `shares` has the share of each
-    vertex's walks to use.
+    Training runs in sweeps, each over one slice of the corpus. On a warm start, `shares` has the
+    share of each vertex's walks to use.
     """
 
     settings: Settings
     corpus: Corpus
-    start: ShardedArray
-    shares: ShardedArray | None = None
+    start: ShardedArray[Layers]
+    shares: ShardedArray[np.ndarray] | None = None
 
     @property
     def sweeps(self) -> int:
@@ -36,6 +44,7 @@ class TrainingInput:
         return RATE if self.shares is None else RATE / 2
 
     def stream(self, sweep: int) -> np.uint64:
+        """The key of a sweep's random draws."""
         return np.uint64(mix(np.uint64(self.settings.seed), sweep))
 
     def paths(self, worker: Worker, sweep: int, part: int) -> np.ndarray:

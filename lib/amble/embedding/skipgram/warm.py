@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from amble.embedding.placing import place
+from amble.embedding.placing import PartialVectors, place
+from amble.embedding.skipgram.training_input import Layers
 from amble.engine import ShardedArray
 from amble.graph import Matrix, Shard, ShardedGraph
 from amble.graph.views import undirected
@@ -28,16 +29,23 @@ def sketches(sharded: ShardedGraph) -> ShardedArray:
 
 
 def resume(
-    sharded: ShardedGraph, parent: ShardedArray, cold: ShardedArray, sketched: ShardedArray
-) -> tuple[ShardedArray, ShardedArray]:
-    """The vectors to start from, and the share of each vertex's walks to train on."""
+    sharded: ShardedGraph,
+    parent: ShardedArray[PartialVectors],
+    cold: ShardedArray[Layers],
+    sketched: ShardedArray,
+) -> tuple[ShardedArray[Layers], ShardedArray[np.ndarray]]:
+    """The vectors to start from, and the share of each vertex's walks to train on.
 
-    def start(_: Shard, placed: tuple, fresh: tuple[np.ndarray, np.ndarray]) -> tuple:
+    A new vertex starts among its known neighbours, or else from `cold`, and uses all its walks. Any
+    other uses `BASE_SHARE` plus twice the squared distance between its two sketches.
+    """
+
+    def start(_: Shard, placed: PartialVectors, fresh: Layers) -> Layers:
         known, model = placed
         sides = np.split(model[:, :-SKETCH], 2, axis=1)
-        return tuple(np.where(known[:, None], *pair) for pair in zip(sides, fresh, strict=True))
+        return Layers(*(np.where(known[:, None], *pair) for pair in zip(sides, fresh, strict=True)))
 
-    def share(_: Shard, old: tuple[np.ndarray, np.ndarray], sketch: np.ndarray) -> np.ndarray:
+    def share(_: Shard, old: PartialVectors, sketch: np.ndarray) -> np.ndarray:
         found, model = old
         changed = ((model[:, -SKETCH:] - sketch) ** 2).sum(axis=1)
         return np.where(found, BASE_SHARE + 2 * changed, 1)

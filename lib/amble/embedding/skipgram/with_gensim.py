@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from amble.embedding.skipgram.training_input import FINAL_RATE, TrainingInput
+from amble.embedding.skipgram.training_input import FINAL_RATE, Layers, TrainingInput
 from amble.engine import ShardedArray, Worker
 from amble.graph import ShardedGraph
 from amble.kernels.skipgram import NEGATIVES
 
 
-def train(sharded: ShardedGraph, training: TrainingInput) -> ShardedArray:
-    """A block of (inputs, outputs)."""
+def train(sharded: ShardedGraph, training: TrainingInput) -> ShardedArray[Layers]:
+    """Return the trained input and output vectors."""
     from gensim.models import Word2Vec
 
     worker, vertices, settings = sharded.worker, sharded.graph.size.vertices, training.settings
@@ -45,7 +45,7 @@ def train(sharded: ShardedGraph, training: TrainingInput) -> ShardedArray:
                 yield sentence
 
     model.train(_Stream(sentences()), total_words=total, epochs=1)
-    return sharded.map(lambda _: (model.wv.vectors, model.syn1neg))
+    return sharded.map(lambda _: Layers(model.wv.vectors, model.syn1neg))
 
 
 class _Stream:

@@ -1,8 +1,8 @@
 """Walks and factorisation together, since each of them wins on some graphs.
 
-Skip-gram's vectors and ProNE's factors go through ProNE's filter, and are cut to size by one SVD.
-Cutting favours the directions that the two agree on. A second pass of the filter then takes out
-noise that the cut let through.
+Skip-gram's vectors and ProNE's factors go through ProNE's filter, and one SVD reduces the two to
+the wanted dimensions. That favours the directions on which they agree. A second pass of the filter
+then removes noise that the SVD let through.
 """
 
 from dataclasses import replace
@@ -11,7 +11,7 @@ import numpy as np
 
 from amble.config import Settings
 from amble.embedding import skipgram
-from amble.embedding.factors import OVERSAMPLING, measured, principal
+from amble.embedding.factors import OVERSAMPLING, principal, with_gram
 from amble.embedding.filters import filtered
 from amble.embedding.lengths import unit
 from amble.embedding.method import Fit, Training
@@ -48,4 +48,4 @@ def sent_width(settings: Settings) -> int:
 
 
 def _side_by_side(shard: Shard, *parts: np.ndarray) -> Reported:
-    return measured(shard, np.hstack([unit(part) for part in parts]))
+    return with_gram(shard, np.hstack([unit(part) for part in parts]))

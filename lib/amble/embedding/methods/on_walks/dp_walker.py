@@ -1,4 +1,4 @@
-"""DP-Walker (Feng et al. 2018): skip-gram on walks that shun hubs."""
+"""DP-Walker (Feng et al. 2018): skip-gram on walks that avoid hubs."""
 
 from dataclasses import replace
 
@@ -16,9 +16,9 @@ WALK = DEGREE_PENALTY
 
 
 def fit(sharded: ShardedGraph, training: Training) -> Fit:
-    """A vertex's vector is the mean of its input and output vectors, at the length that it has.
+    """A vertex's vector is the mean of its input and output vectors, with no rescaling.
 
-    That length carries the degree: a hub is seldom visited, stays near the origin, and so is near
+    Its length reflects the degree: a hub is seldom visited, stays near the origin, and so is near
     to many vertices.
     """
     walked, width = skipgram.fit(sharded, training), training.settings.embedding.dimensions
