@@ -25,6 +25,7 @@ class Site:
     folder: object
     place: str
     conf: dict = dataclasses.field(default_factory=dict)
+    _known: dict = dataclasses.field(default_factory=dict)
 
     @property
     def output(self):
@@ -76,18 +77,26 @@ class Site:
         return {name for name in files - current if posixpath.basename(name) != "manifest.json"}
 
     def save(self):
-        """Every file's content, to `restore`."""
+        """Every file's content, to `restore`. A Parquet file of a run never changes."""
+
+        def content(root, name):
+            if name not in self._known or not ("_amble/dates" in name and ".parquet" in name):
+                self._known[name] = root.open(name).read()
+            return self._known[name]
+
         return [
-            {name: root.open(name).read() for name in root.sizes() if "/leases/" not in name}
+            {name: content(root, name) for name in root.sizes() if "/leases/" not in name}
             for root in self._roots()
         ]
 
     def restore(self, saved):
-        for root, files in zip(self._roots(), saved, strict=True):
-            root.remove()
-            for name, content in files.items():
+        for root, files, present in zip(self._roots(), saved, self.save(), strict=True):
+            for name in present.keys() - files.keys():
+                root.delete(name)
+            for name in (name for name in files if files[name] != present.get(name)):
+                root.delete(name)  # It may be a hard link.
                 with root.create(name) as file:
-                    file.write(content)
+                    file.write(files[name])
 
     def _roots(self):
         return self.output.root, Folder.at(self.folder / "work")

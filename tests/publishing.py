@@ -63,11 +63,12 @@ def _shape(saved):
 
 
 @leases_never_renewed()
-def fail_at_every_call(site, kind):
+def fail_at_every_call(site, kind, every=1):
     """Rerun day 3 with a retention that expires all of day 1 and half of day 2.
 
     After each fault comes a read. After each that leaves a new state come a retry, another
     command on the date, and the next night. Returns how often the date was old, and new.
+    `every` spares time by trying only each so many calls.
     """
     for command, date in (("embed", DAY_1), ("both", DAY_2), ("both", DAY_3)):
         site.run(command, date)
@@ -85,7 +86,7 @@ def fail_at_every_call(site, kind):
         assert not site.leftovers()
 
     site.restore(ready)
-    for number in itertools.count():
+    for number in itertools.count(0, every):
         disturbed(site.config("embed", **settings), DAY_3, fault := Fault(number, kind))
         if not fault.struck:
             break
@@ -109,7 +110,7 @@ def fail_at_every_call(site, kind):
 
 
 @leases_never_renewed()
-def pause_at_every_call(site, first_publication):
+def pause_at_every_call(site, first_publication, every=1):
     """A run of day 2 sleeps past its leases while others rerun that date, or sweep it up.
 
     Returns how often the sleeper went on to publish.
@@ -118,7 +119,7 @@ def pause_at_every_call(site, first_publication):
     if not first_publication:
         site.run("embed", DAY_2)
     ready, outcomes = _prepare(site, "embed", DAY_2, seed=1, **AT_ONCE), Counter()
-    for number in itertools.count():
+    for number in itertools.count(0, every):
         left = {}
 
         def others(left=left):

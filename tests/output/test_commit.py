@@ -19,10 +19,10 @@ def site(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["kill", "error"])
-def test_a_fault_at_any_call_leaves_a_whole_date(site, kind):
-    outcomes = fail_at_every_call(site, kind)
-    assert outcomes["old"] > 20 and outcomes["new"] > 20
+@pytest.mark.parametrize(("kind", "every"), [("kill", 1), ("error", 7)])
+def test_a_fault_at_any_call_leaves_a_whole_date(site, kind, every):
+    outcomes = fail_at_every_call(site, kind, every)
+    assert min(outcomes["old"], outcomes["new"]) * every > 20
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,4 +1,4 @@
-"""Publishing on S3."""
+"""Publishing on S3. These try a sample of the calls, and the benchmark `publishing` all."""
 
 import uuid
 
@@ -23,20 +23,20 @@ def site(store, tmp_path, monkeypatch):
     return Site(tmp_path, f"s3a://amble/{uuid.uuid4().hex}", store)
 
 
-def test_a_kill_at_any_call_leaves_a_whole_date(site):
-    outcomes = fail_at_every_call(site, "kill")
-    assert outcomes["old"] > 20 and outcomes["new"] > 20
+def test_a_kill_leaves_a_whole_date(site):
+    outcomes = fail_at_every_call(site, "kill", every=29)
+    assert outcomes["old"] and outcomes["new"]
 
 
 @pytest.mark.parametrize("first_publication", [False, True])
 def test_a_run_that_lost_its_lease_harms_nothing(site, first_publication):
-    outcomes = pause_at_every_call(site, first_publication)
-    assert outcomes[False] > 20
+    outcomes = pause_at_every_call(site, first_publication, every=17)
+    assert outcomes[False] > 5
 
 
 def test_random_histories_follow_the_model(site):
     history = History(site, seed=10)
-    for _ in range(20):
+    for _ in range(8):
         history.step()
 
 

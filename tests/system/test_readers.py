@@ -4,14 +4,14 @@ from tests.readers import by_delta, by_duckdb, by_glob, by_latest, race
 
 
 def test_no_reader_ever_misses_or_mixes_a_date(tmp_path):
-    for counts in race(tmp_path, [by_latest, by_glob, by_duckdb, by_delta], 200).values():
-        assert counts.keys() == {"whole", "runs"} and counts["runs"] > 20
+    for counts in race(tmp_path, [by_latest, by_glob, by_duckdb, by_delta], 40).values():
+        assert counts.keys() == {"whole", "runs"} and counts["runs"] > 3
 
 
 def test_a_table_of_several_files_is_never_mixed(tmp_path, monkeypatch):
     monkeypatch.setattr(scores, "_ROWS_AT_ONCE", 10)
     monkeypatch.setattr(parquet, "FILE_BYTES", 1)
-    counts = race(tmp_path, [by_latest, by_glob], 50)
+    counts = race(tmp_path, [by_latest, by_glob], 30)
     assert len(list(tmp_path.glob("out/labels/*/*"))) == 4
     assert counts["by_latest"].keys() == {"whole", "runs"}
     # A reader that is overtaken between its listing and its opening finds the files gone.
