@@ -72,7 +72,7 @@ def text(values: pa.Array | pa.ChunkedArray) -> pa.Array:
     if not (pa.types.is_binary(values.type) or pa.types.is_large_binary(values.type)):
         if pa.types.is_timestamp(values.type):
             values = values.cast(pa.timestamp("us"))
-        values = values.cast(pa.large_string())
+        values = _spelled(_whole(values))
     return _whole(values.cast(pa.large_binary()))
 
 
@@ -127,6 +127,18 @@ def common_type(id_types: Iterable[pa.DataType]) -> pa.DataType:
     if len(distinct) == 1:
         return distinct.pop()
     return pa.int64() if all(map(pa.types.is_integer, distinct)) else pa.string()
+
+
+def _spelled(values: pa.Array) -> pa.Array:
+    """Values as text, in which a whole number is its digits, whatever type it has."""
+    texts = values.cast(pa.large_string())
+    if pa.types.is_decimal(values.type):
+        return pc.replace_substring_regex(texts, r"^(-?\d+)\.0+$|^(0)E-\d+$", r"\1\2")
+    if pa.types.is_floating(values.type):
+        whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), 2.0**63))
+        digits = pc.if_else(whole, values, None).cast(pa.int64(), safe=False)
+        return pc.coalesce(digits.cast(pa.large_string()), texts)
+    return texts
 
 
 def _scalar(value: bytes) -> pa.Scalar:

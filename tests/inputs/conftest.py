@@ -2,7 +2,7 @@ import datetime
 
 import pytest
 
-from amble.config.inputs import Source
+from amble.config.inputs import EdgeSource
 from amble.inputs import input_file, lines, read
 from tests.graphs import worker_in
 
@@ -22,7 +22,7 @@ def load(worker, tmp_path):
             settings["path"].write_bytes(content.encode() if isinstance(content, str) else content)
         if "path" in settings:
             settings["path"] = str(settings["path"])
-        source, date = Source.parse(settings), datetime.date(2024, 6, 30)
+        source, date = EdgeSource.parse(settings), datetime.date(2024, 6, 30)
         return read(worker, source, kind, date=date, max_bad_share=max_bad_share)
 
     return load

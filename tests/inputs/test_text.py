@@ -136,7 +136,10 @@ def test_rows_with_line_breaks_are_numbered_by_their_first_line(load, any_pieces
 def test_a_bad_row_stops_with_its_file_row_and_column(load):
     text = "# note\nsrc,dst,weight\n\na,b,1\na,b,abc\nb,c,1\na,b,abc\n"
     with pytest.raises(InputError, match=r"(?s)b c\.csv, row 5: column 'weight'.*row 7.*bad_rows"):
-        load(text, name="b c.csv")
+        load(text + "b,c,1\n" * 20, name="b c.csv")
+    with pytest.raises(InputError, match="likely misread") as caught:
+        load(text)
+    assert "bad_rows" not in str(caught.value)
     with pytest.raises(InputError, match=r"(?s)2 of 4.*max_bad_share \(0.25\)"):
         load(text, max_bad_share=0.25)
 

@@ -71,6 +71,24 @@ def test_a_negative_rating_only_marks_its_item(recommend):
     assert recommend("u1: a*1 b*1 bad*-1; u2: a*1; u3: b*-1").lists() == {"u2": ["b"], "u3": ["a"]}
 
 
+@pytest.mark.parametrize(
+    ("rows", "options", "because"),
+    [
+        ("b*3@1 b*-3@2", {}, {"a"}),
+        ("b*0.1@1 b*0.2@2 b*-0.3@3", {}, {"a"}),
+        ("b*3@1 b*-1@2", {}, {"a", "b"}),
+        ("b*3@1 b*-3@2 b*3@3", {}, {"a", "b"}),
+        ("b*5@1 b*1@2", {"min_rating": 4}, {"a"}),
+        ("b*5@1 b*1@1", {"min_rating": 4}, {"a"}),
+        ("b*1@1 b*5@2", {"min_rating": 4}, {"a", "b"}),
+    ],
+)
+def test_a_refund_or_a_lowered_rating_leaves_an_item_seen_only(recommend, rows, options, because):
+    result = recommend(f"u1: a*5@1 b*5@1 c*5@1; u2: a*5@1 {rows}", **options)
+    assert result.lists() == {"u2": ["c"]}
+    assert set(result.rows.because[0]) == because
+
+
 def test_ties_break_by_text_with_the_shorter_first(recommend):
     result = recommend("u1: a 100 10 9 b; u2: a", k=3, labels=1)
     assert result.lists() == {"u2": ["9", "b", "10"]}

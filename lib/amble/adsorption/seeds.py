@@ -12,6 +12,7 @@ from amble.errors import InputError
 from amble.graph import Reported, Shard, ShardedGraph
 from amble.graph.attach import attach
 from amble.inputs import Snapshot
+from amble.inputs.matching import both_sides
 from amble.kernels.csr import Csr, from_entries
 
 _EXAMPLES = 5
@@ -57,10 +58,7 @@ def place_seeds(sharded: ShardedGraph, table: Snapshot, max_unmatched: float) ->
 
 def _mismatch(sharded: ShardedGraph, matched: int, unmatched: int, sample: list[str]) -> str:
     keys = sharded.collect(lambda shard: shard.keys[:_EXAMPLES].to_pylist())[0]
-    sides = (
-        f"the seeds have ids such as {', '.join(map(repr, sample))}, and the graph has ids such "
-        f"as {', '.join(repr(identity.readable(key)) for key in keys)}"
-    )
+    sides = both_sides("the seeds have", sample, "the graph has", map(identity.readable, keys))
     if not matched:
         return f"no seed matches a vertex of the graph: {sides}"
     return (

@@ -10,8 +10,10 @@ from amble.config.section import Section
 class GraphSettings(Section):
     """How the edge table is read as a graph."""
 
-    directed: bool = Field(
-        default=False, description="Whether an edge leads only from `src` to `dst`."
+    directed: bool | None = Field(
+        default=None,
+        description="Whether an edge leads only from `src` to `dst`. By default, only if the "
+        "input says so.",
     )
     weighted: bool = Field(default=True, description="If false, every edge counts once.")
     repeats: Literal["sum", "max", "min", "mean"] = Field(

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from amble.config.section import Section
 
-FILE_FORMATS = (None, "csv", "tsv", "json", "jsonl", "mtx", "adjlist", "parquet", "orc")
+FILE_FORMATS = (None, "csv", "tsv", "json", "jsonl", "mtx", "adjlist", "edgelist", "parquet", "orc")
 """The formats whose files amble reads itself. Any other is a source of Spark's."""
 
 
@@ -21,8 +21,8 @@ class Source(Section):
     """From Python, an object such as a DataFrame, in place of `path`. It is never stored."""
     format: str | None = Field(
         None,
-        description="`csv`, `json`, `adjlist`, `mtx`, `parquet`, `orc` or any Spark source, such "
-        "as `delta`. By default, told from the first file.",
+        description="`csv`, `json`, `adjlist`, `edgelist`, `mtx`, `parquet`, `orc` or any Spark "
+        "source, such as `delta`. By default, told from the first file.",
     )
     columns: dict[str, str | None] = Field(
         {},
@@ -35,7 +35,25 @@ class Source(Section):
     )
     days: int = Field(1, ge=1, le=3660, description="Dated partitions to read, up to the run's.")
     separator: str | None = Field(
-        None, description="The character between fields, or `tab`, or `space` for any run of both."
+        None,
+        description="The character between fields, `::`, `tab`, or `space` for any run of both.",
+    )
+    encoding: str | None = Field(
+        None, description="The encoding of text that is not UTF-8, such as `cp1252` or `utf-16`."
+    )
+    missing: list[str] = Field(
+        [],
+        description="Values that stand for none, such as `NA`. A row with such a label is left "
+        "out. In an input with no labels, they count as empty.",
+    )
+    ids: Literal["auto", "text"] = Field(
+        "auto", description="`text` takes ids such as `2.0`, `1.2E+18` and `\\N` as they are."
+    )
+    min_match: float = Field(
+        0.1,
+        ge=0,
+        le=1,
+        description="For a side input but `seeds`, the least share of its ids that must be known.",
     )
     decimal: Literal[".", ","] | None = Field(None, description="The mark before a fraction.")
     date_format: str | None = Field(
@@ -65,9 +83,27 @@ class Source(Section):
     @classmethod
     def _one_character(cls, value: str | None) -> str | None:
         value = {"tab": "\t", "\\t": "\t", "space": " "}.get(value or "", value)
-        if value is not None and (len(value) != 1 or value in '"\r\n' or ord(value) > 0xFFFF):
-            raise ValueError("must be `tab`, `space` or one character that is not a quote")
+        if value is None or value == "::":
+            return value
+        if len(value) != 1 or value in '"\r\n' or ord(value) > 0xFFFF:
+            raise ValueError("must be `tab`, `space`, `::` or one character that is not a quote")
         return value
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, value: str | None) -> str | None:
+        try:
+            "a".encode(value or "utf-8")
+        except LookupError:
+            raise ValueError("is not an encoding that Python knows") from None
+        return value
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _listed_values(cls, value: Any) -> Any:
+        """YAML reads a bare `null` as None."""
+        values = value if isinstance(value, list | tuple) else [value] * (value is not None)
+        return ["null" if each is None else each for each in values]
 
     @model_validator(mode="before")
     @classmethod

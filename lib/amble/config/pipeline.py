@@ -1,7 +1,6 @@
 """The whole of a pipeline file."""
 
-import contextlib
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import ByteSize, Field, model_validator
 
@@ -104,17 +103,6 @@ class Config(Settings):
         """What a task may be sent: no data and no secrets."""
         names = self.model_fields_set & Settings.model_fields.keys()
         return Settings.model_construct(**{name: getattr(self, name) for name in names})
-
-    @model_validator(mode="before")
-    @classmethod
-    def _directed_as_the_graph_is(cls, values: Any) -> Any:
-        """A NetworkX `DiGraph` is directed, unless the settings say otherwise."""
-        with contextlib.suppress(AttributeError, KeyError, TypeError):  # Others report a mistake.
-            edges = values["input"]["edges"]
-            graphs = [table["data"] for table in (edges if isinstance(edges, list) else [edges])]
-            if graphs and all(graph.is_directed() is True for graph in graphs):
-                return {**values, "graph": {"directed": True, **(values.get("graph") or {})}}
-        return values
 
     @model_validator(mode="after")
     def _has_input(self) -> Self:

@@ -17,7 +17,8 @@ class RecommendSettings(Section):
         description="Spread labels through the users, or over the co-view graph.",
     )
     min_rating: float | None = Field(
-        default=None, description="A row with a lower rating only marks its item as seen."
+        default=None,
+        description="A lower rating only marks its item as seen, and cancels earlier ones.",
     )
     half_life_days: float | None = Field(
         default=None, gt=0, description="The age at which an interaction weighs half."

@@ -31,7 +31,7 @@ def build(
     shards: int = 1,
 ) -> Graph:
     """Number the vertices, drop edges of weight 0, and combine repeats."""
-    naming = _identity(edges)
+    naming, directed = _identity(edges), bool(settings.directed)
     linked = _send_all_keys(worker, edges, partial(_edge_batches, settings=settings), shards)
     lists = [vertices] if vertices else []
     listed = _send_all_keys(worker, lists, partial(_vertex_batches, naming=naming), shards)
@@ -46,7 +46,7 @@ def build(
         kept = weights > 0
         entries = (starts[kept], ends[kept], weights[kept])
         counts = Counter(rows=len(kept), zero_weights=int((~kept).sum()))
-        return worker.put_all(_parcels(entries, cuts, settings.directed)), counts
+        return worker.put_all(_parcels(entries, cuts, directed)), counts
 
     def assemble(worker: Worker, index: int, parcels: list[tuple[Entries, ...]]) -> tuple:
         start, stop = cuts[index : index + 2]
@@ -56,7 +56,7 @@ def build(
     mail, read = zip(*worker.map(route, zip(linked, numbering.answers, strict=False)), strict=True)
     parts, found = zip(*worker.deliver(mail, assemble), strict=True)
     worker.drop([batch.rows for batch in linked + listed] + list(numbering.answers[0]))
-    size, counts = total_counts(found, owned[-1], settings.directed)
+    size, counts = total_counts(found, owned[-1], directed)
     counts |= {name: sum(batch[name] for batch in read) for name in ("rows", "zero_weights")}
     counts["repeats"] = counts["rows"] - counts["zero_weights"] - counts["edges"]
     if vertices:
@@ -66,7 +66,7 @@ def build(
     )
     return Graph(
         naming,
-        settings.directed,
+        directed,
         size,
         numbering.vertices,
         outgoing,
@@ -108,7 +108,11 @@ def total_counts(
 
 def _identity(edges: Sequence[Snapshot]) -> Identity:
     id_type = identity.common_type(table.type_of("src") for table in edges)
-    types = [kind for table in edges for kind in (table.src_type, table.dst_type)]
+    types = [
+        table.type_of("src_type") or kind
+        for table in edges
+        for kind in (table.src_type, table.dst_type)
+    ]
     graphs = [table.type_of("graph") for table in edges]
     if any(types) and not all(types):
         raise InputError("input.edges: give src_type and dst_type for every table, or for none")
@@ -141,8 +145,8 @@ def _edge_batches(
     for batch in batches(table.folder, name):
         graphs = batch["graph"] if "graph" in batch.column_names else None
         ends = [
-            identity.keys(batch[column], kind or graphs)
-            for column, kind in (("src", table.src_type), ("dst", table.dst_type))
+            identity.keys(batch[end], table.types_at(end, batch) or graphs)
+            for end in ("src", "dst")
         ]
         weights = batch["weight"].to_numpy()
         if settings.weighted and weights.max(initial=0) > MAX_WEIGHT / table.factor:

@@ -32,7 +32,9 @@ def standard_type(given: pa.DataType, name: str) -> pa.DataType:
         return standard_type(given.storage_type, name)
     if types.is_nested(given):
         raise InputError(f"column '{name}' is nested; it must hold single values")
-    if types.is_time(given) or types.is_interval(given):
+    if types.is_time(given):
+        return pa.string()
+    if types.is_interval(given):
         raise InputError(f"column '{name}' must hold text, numbers or dates, not {given}")
     if types.is_timestamp(given):
         return UTC_TIME if given.tz else pa.timestamp("us")

@@ -49,7 +49,7 @@ def open_columnar(
             if name in partitions or name not in own.names
         }
         parts += file.parts(partial(_parse, format, columns, types, constants))
-    return RawInput(parts, columns, types)
+    return RawInput(parts, columns, types, names=names)
 
 
 def _type(stored: Sequence[pa.Schema], name: str, column: str) -> pa.DataType:

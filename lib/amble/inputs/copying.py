@@ -14,11 +14,13 @@ from amble.inputs.bad_rows import describe, rejects_of, renumbered
 from amble.inputs.fingerprint import fingerprint, hash_sum
 from amble.inputs.first_rows import Sightings
 from amble.inputs.raw import Part, RawInput
-from amble.inputs.schemas import InputSchema, is_bipartite
+from amble.inputs.schemas import InputSchema
 from amble.inputs.snapshot import Snapshot
 from amble.inputs.validation import Rules, Validator
+from amble.inputs.whole_numbers import formatted_ids
 
 EXAMPLES = 5
+FEW_BAD = 0.1
 
 
 @dataclass
@@ -29,6 +31,9 @@ class _Tally:
     lines: int = 0
     bad: int = 0
     late: int = 0
+    unlabelled: int = 0
+    formatted: set[str] = field(default_factory=set)
+    """The columns that hold an id such as `2.0`."""
     hash_sum: int = 0
     examples: list[pa.Table] = field(default_factory=list)
     rejects: list[Ref] = field(default_factory=list)
@@ -53,9 +58,14 @@ def make_snapshot(worker: Worker, raw: RawInput, schema: InputSchema, rules: Rul
         sightings.refuse_doubtful_headers(raw.notes["origin"])
         _enforce(rules, good.rows, tallies, raw.notes.get("entries"))
     skipped = [own for own in by_task if any(tally.bad for tally in own)]
-    notes = raw.notes | {"columns": raw.columns, "late": sum(tally.late for tally in tallies)}
-    if is_bipartite(raw.columns):
-        notes["bipartite"] = True
+    used = {c: name for c, name in raw.columns.items() if c not in validator.unread}
+    notes = raw.notes | {
+        "columns": used,
+        "ignored": [name for name in raw.names if name not in used.values()],
+        "late": sum(tally.late for tally in tallies),
+        "unlabelled": sum(tally.unlabelled for tally in tallies),
+        "formatted_ids": sorted({column for tally in tallies for column in tally.formatted}),
+    }
     return Snapshot(
         worker.root,
         good.files,
@@ -88,7 +98,7 @@ def _copy(
     def good_batches() -> Iterator[pa.Table]:
         for part, tally in zip(parts, tallies, strict=True):
             for rows in part.batches():
-                good, late, bad, reasons = validator.check(rows)
+                good, late, unlabelled, bad, reasons = validator.check(rows)
                 sightings.look_through(rows)
                 may_skip = validator.rules.max_bad_share > 0
                 if len(bad) and (may_skip or tally.bad < EXAMPLES):
@@ -103,7 +113,9 @@ def _copy(
                 tally.lines = rows.end
                 tally.bad += len(bad)
                 tally.late += late
+                tally.unlabelled += unlabelled
                 if len(good):
+                    tally.formatted |= formatted_ids(good)
                     tally.hash_sum += hash_sum(good)
                     yield pa.table(good)
 
@@ -114,7 +126,8 @@ def _copy(
 
 def _enforce(rules: Rules, good: int, tallies: Sequence[_Tally], announced: int | None) -> None:
     bad, late = sum(tally.bad for tally in tallies), sum(tally.late for tally in tallies)
-    total = good + bad + late
+    unlabelled = sum(tally.unlabelled for tally in tallies)
+    total = good + bad + late + unlabelled
     if announced not in (None, total):
         raise InputError(f"{announced} entries are announced, but there are {total}")
     if bad > rules.max_bad_share * total:
@@ -122,12 +135,20 @@ def _enforce(rules: Rules, good: int, tallies: Sequence[_Tally], announced: int 
         lines = [f"bad rows: {bad} of {total}", *describe(pa.concat_tables(examples)[:EXAMPLES])]
         if rules.max_bad_share:
             lines.append(f"That is more than input.max_bad_share ({rules.max_bad_share:g}) allows.")
+        elif bad > max(1, FEW_BAD * total) or bad == total:
+            lines.append(
+                "With so many, the input is likely misread. Check its `columns`, `header`, "
+                "`separator` and `format`; an adjacency list needs `format: adjlist`."
+            )
         elif rules.date:
-            lines.append("To skip bad rows, set `input.bad_rows: skip`.")
+            more = f" and `input.max_bad_share` over {bad / total:.2g}" * (bad > 0.01 * total)
+            lines.append(f"To skip bad rows, set `input.bad_rows: skip`{more}.")
         raise InputError("\n".join(lines))
     if not good and not rules.may_be_empty:
         if late:
             raise InputError(f"every row is later than {rules.date}")
+        if unlabelled:
+            raise InputError("every label is one of the `missing` values")
         raise InputError("every row is bad" if bad else "there are no rows")
 
 

@@ -1,32 +1,24 @@
 """Spark's patterns for times, such as `dd/MM/yyyy HH:mm`, as regular expressions for Arrow.
 
-An expression captures the fields of a time in named groups, which `times` puts together.
+Arrow's `strptime` knows no optional parts, fractions or names of zones, and takes `23` for a year
+of four digits. So an expression checks a time's form and cuts it into fields, each named by its
+letter in `strptime`, which then reads them.
 """
 
 import re
 
 from amble.errors import InputError
 
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-MONTH_NAME = rf"(?P<month_name>{'|'.join(MONTHS)})[a-z]*"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTH_NAME = rf"(?P<b>{'|'.join(_MONTHS)})[a-z]*"
 OFFSET = r"[-+]\d\d?(?::?\d\d){0,2}"
 
-_NUMBERS = {
-    "M": "month",
-    "L": "month",
-    "d": "day",
-    "H": "hour",
-    "k": "hour_of_24",
-    "h": "hour_of_12",
-    "K": "hour_of_12",
-    "m": "minute",
-    "s": "second",
-}
+_NUMBERS = dict(zip("MLdHkhKms", "mmdHkIIMS", strict=True))
 _OTHERS = {
-    "D": r"(?P<day_of_year>\d{1,3})",
+    "D": r"(?P<j>\d{1,3})",
     "E": "(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*",
     "G": "(?:ad|anno domini)",
-    "a": "(?P<half>am|pm)",
+    "a": "(?P<p>am|pm)",
     **dict.fromkeys("XxZ", f"(?P<zone>z|(?:gmt)?{OFFSET}|gmt)"),
     **dict.fromkeys("VzO", rf"(?P<zone>[a-z]*{OFFSET}|[a-z][-+\w/]*)"),
     "[": "(?:",
@@ -49,7 +41,7 @@ def _translated(token: str) -> str:
     letter, count = token[0], len(token)
     if letter == "y":
         digits = "2" if count == 2 else "4" if count >= 4 else f"{count},4"
-        return rf"(?P<{'short_year' if count == 2 else 'year'}>\d{{{digits}}})"
+        return rf"(?P<{'y' if count == 2 else 'Y'}>\d{{{digits}}})"
     if letter in "ML" and count > 2:
         return MONTH_NAME
     if letter in _NUMBERS:

@@ -12,14 +12,17 @@ import pyarrow.compute as pc
 
 from amble.config.inputs import Source
 from amble.errors import InputError
+from amble.inputs.column_names import plain
 from amble.inputs.dialect import COMMENT
 from amble.inputs.input_file import InputFile, Span, about, inspect_each
-from amble.inputs.layout import Layout, find_layout
+from amble.inputs.layout import Layout, find_layout, layout_under
 from amble.inputs.lines import read_lines
-from amble.inputs.raw import RawInput, RawRows, mask
-from amble.inputs.schemas import NUMBERS, InputSchema, holds_ids, plain
+from amble.inputs.raw import RawInput, RawRows, has_byte, mask
+from amble.inputs.schemas import NUMBERS, InputSchema, holds_ids
 from amble.inputs.separators import find_decimal
 
+_NULL = r"\N"  # As Hive, MySQL and PostgreSQL write it.
+_SAMPLED_FILES = 8
 _HINTS = {
     "directed": {"directed": True},
     "asym": {"directed": True},
@@ -30,38 +33,74 @@ _HINTS = {
 
 
 def open_delimited(files: Sequence[InputFile], source: Source, schema: InputSchema) -> RawInput:
-    """Read each file by its own header, so that their columns may differ in order."""
-
-    def inspect(file: InputFile) -> Layout | None:
-        layout = find_layout(file.head(), source, schema)
-        if layout and file is not files[0]:  # There may be too many files to hold their samples.
-            return replace(layout, sample=layout.sample[:1])
-        return layout
-
-    found = inspect_each(files, inspect)
-    layouts = {file: layout for file, layout in zip(files, found, strict=True) if layout}
-    if not layouts:
-        raise InputError(f"{files[0].name}: there are no rows")
-    first = next(iter(layouts))
+    """Read the files as one table. Those that have a header may differ in their columns' order."""
+    layouts = _layouts(files, source, schema)
+    first = next((file for file, layout in layouts.items() if layout.sample), next(iter(layouts)))
     parts, doubts = [], {}
     for file, layout in layouts.items():
         if differing := dict(layouts[first].places).keys() ^ dict(layout.places).keys():
             raise InputError(
                 f"only one of {first.name} and {file.name} has a column for {min(differing)}"
             )
-        parts += file.parts(partial(_parse, replace(layout, sample=[])), whole=layout.multiline)
-        if layout.doubtful:
+        parse = partial(_parse, replace(layout, sample=[]), source.ids == "auto")
+        parts += file.parts(parse, whole=layout.multiline)
+        if layout.doubtful and not schema.looked_up:
             places = [place for column, place in layout.places if holds_ids(column)]
             doubts[file.name] = [value for at, value in enumerate(layout.sample[0]) if at in places]
     with about(first.name):
-        head, leading = first.head(), layouts[first]
-        if first is not files[0]:
-            leading = find_layout(head, source, schema) or leading
-        notes = _notes(leading, source) | _hints(head, leading)
-    return RawInput(parts, _columns(leading), notes=notes, doubts=doubts)
+        leading = layouts[first]
+        notes = _notes(leading, source) | _hints(first.head(), leading)
+    names = leading.names or [str(place + 1) for place in range(leading.width)]
+    columns = {column: names[place] for column, place in leading.places}
+    return RawInput(parts, columns, notes=notes, doubts=doubts, names=names)
 
 
-def _parse(layout: Layout, span: Span) -> Iterator[RawRows]:
+def _layouts(
+    files: Sequence[InputFile], source: Source, schema: InputSchema
+) -> dict[InputFile, Layout]:
+    """The layout of each file that has rows. One with no header takes that of another."""
+
+    def shortened(file: InputFile, layout: Layout) -> Layout:
+        """There may be too many files to hold all their samples."""
+        return (
+            layout if file in files[:_SAMPLED_FILES] else replace(layout, sample=layout.sample[:1])
+        )
+
+    def alone(file: InputFile) -> Layout | InputError | None:
+        head = file.head()
+        try:
+            layout = find_layout(head, source, schema)
+        except InputError as error:
+            return error
+        return layout and shortened(file, layout)
+
+    found = {file: own for file, own in zip(files, inspect_each(files, alone), strict=True) if own}
+    if not found:
+        raise InputError(f"{files[0].name}: there are no rows")
+    named = {c: name for c, name in source.columns.items() if name and not name.isdecimal()}
+
+    def known_names(layout: Layout) -> int:
+        return len(schema.recognise(layout.names, named))
+
+    headers = [own for own in found.values() if isinstance(own, Layout) and own.names]
+    header = max(headers, key=lambda own: (known_names(own), not own.sample), default=None)
+
+    def shared(file: InputFile) -> Layout:
+        own = found[file]
+        if isinstance(own, Layout) and (
+            not header or own.names == header.names or known_names(own)
+        ):
+            return own
+        if header and (layout := layout_under(header, file.head())):
+            return shortened(file, layout)
+        if isinstance(own, InputError):
+            raise own
+        return own
+
+    return dict(zip(found, inspect_each(list(found), shared), strict=True))
+
+
+def _parse(layout: Layout, has_nulls: bool, span: Span) -> Iterator[RawRows]:
     dialect, places = layout.dialect, dict(sorted(layout.places, key=lambda pair: pair[1]))
     for lines in dialect.read_multiline(span) if layout.multiline else read_lines(span):
         skipped = lines.matching(dialect.blank + f"|{COMMENT}" * layout.comments)
@@ -74,12 +113,10 @@ def _parse(layout: Layout, span: Span) -> Iterator[RawRows]:
             # In a row of the wrong shape, an unused value may have slipped into a column in use.
             misshapen = np.logical_or.reduce([fault.rows for fault in faults])
             columns = [pc.if_else(misshapen, pa.scalar(None, pa.string()), c) for c in columns]
+        if has_nulls and has_byte(lines.texts, b"\\"):
+            columns = [pc.if_else(pc.equal(c, _NULL), "", c) for c in columns]
         values = dict(zip(places, columns, strict=True))
         yield RawRows(values, lines.numbers, lines.end, [lines.fault, *faults], dialect.separator)
-
-
-def _columns(layout: Layout) -> dict[str, str]:
-    return {c: layout.names[p] if layout.names else str(p + 1) for c, p in layout.places}
 
 
 def _notes(layout: Layout, source: Source) -> dict[str, Any]:

@@ -38,7 +38,10 @@ class Fields(NamedTuple):
 
     @property
     def fault(self) -> Fault:
-        reason = "a quoted field does not end in a quote; if it holds a line break, set `multiline`"
+        reason = (
+            "a quoted field does not end in a quote; if a backslash escapes its quotes, set "
+            "`options: {escape: \\}`, and if it holds a line break, set `multiline`"
+        )
         return Fault(self.broken, reason)
 
     @property
@@ -83,6 +86,8 @@ class Dialect:
 
     def fields(self, rows: pa.Array) -> Fields:
         """Every value of rows that may have any number of them."""
+        if self.separator == "::":  # As in MovieLens. No id may hold U+001F.
+            return Dialect("\x1f").fields(pc.replace_substring(rows, "::", "\x1f"))
         broken, spaced = np.zeros(len(rows), bool), self.separator == " "
         rows = pc.ascii_trim(rows, " \t") if spaced else rows
         # Arrow's white space includes two control characters that separate nothing here.
@@ -132,7 +137,7 @@ class Dialect:
     @property
     def _mark(self) -> str:
         """The separator, fit for a character class."""
-        return r" \t" if self.separator == " " else rf"\x{{{ord(self.separator):x}}}"
+        return r" \t" if self.separator == " " else rf"\x{{{ord(self.separator[0]):x}}}"
 
     @property
     def _padding(self) -> str:
@@ -158,7 +163,7 @@ class Dialect:
 
     def _read_regular(self, rows: pa.Array, width: int, places: Collection[int]) -> pa.Table | None:
         """The columns at `places`, or None unless Arrow's CSV reader reads every row rightly."""
-        if self.separator == " " or not self.separator.isascii() or not len(rows):
+        if self.separator in (" ", "::") or not self.separator.isascii() or not len(rows):
             return None
         field = f'(?:{_OPEN_QUOTE}"|[^"{self._mark}]*)'
         strict = f"^{field}(?:{self._mark}{field})*$"

@@ -1,4 +1,4 @@
-"""Text formats that are made for graphs: adjacency lists and MatrixMarket."""
+"""Text formats for graphs: adjacency lists, NetworkX's edge lists and MatrixMarket."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,19 +6,21 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from amble.config.inputs import Source
 from amble.errors import InputError
 from amble.inputs.dialect import COMMENT, Dialect
 from amble.inputs.input_file import InputFile, Span, about, inspect_each
 from amble.inputs.lines import read_lines
-from amble.inputs.raw import Fault, RawInput, RawRows
-from amble.inputs.schemas import InputSchema
+from amble.inputs.raw import Fault, RawInput, RawRows, mask
+from amble.inputs.schemas import NUMBERS, InputSchema
 from amble.tables import MAX_VERTICES
 
 _BANNER = (
-    r"%%matrixmarket +matrix +coordinate +(real|double|integer|pattern) +(general|symmetric)\s*"
+    r"%+ ?matrixmarket +matrix +coordinate +(real|double|integer|pattern) +(general|symmetric)"
 )
+_ATTRIBUTES = r"\{(?:'.*)?\}"
 
 
 def open_adjacency(files: Sequence[InputFile], source: Source, schema: InputSchema) -> RawInput:
@@ -30,15 +32,36 @@ def open_adjacency(files: Sequence[InputFile], source: Source, schema: InputSche
     return RawInput(parts, columns, notes={"separator": dialect.separator})
 
 
+def open_edge_list(files: Sequence[InputFile], source: Source, schema: InputSchema) -> RawInput:
+    """Rows of two ids and a Python dictionary, which `networkx.write_edgelist` writes."""
+    with about(files[0].name):
+        head = files[0].head()
+        mark = re.search(f"(?m)(.){_ATTRIBUTES}\\s*$", head)
+        if not mark or len(schema.order) < 4:
+            raise InputError("an `edgelist` has two ids and a dictionary in each row of edges")
+        keys = list(dict.fromkeys(re.findall(r"[{ ]'(\w+)': ", head)))
+        names = [*schema.required, *keys]
+        columns = {c: names[at] for c, at in schema.match(names, source.columns).items()}
+    if (weight := schema.order[2]) not in source.columns:  # Later rows may be the first with one.
+        columns.setdefault(weight, "weight")
+    separator = source.separator or mark[1]
+    parse = partial(_parse_edge_list, separator, columns)
+    parts = [part for file in files for part in file.parts(parse)]
+    return RawInput(parts, columns, notes={"separator": separator}, names=names)
+
+
 def open_matrix(files: Sequence[InputFile], source: Source, schema: InputSchema) -> RawInput:
     """A sparse matrix, whose row and column numbers are the ids."""
     with about(files[0].name):
         if len(files) > 1 or schema.name not in ("edges", "interactions"):
             raise InputError("a MatrixMarket input is one file, of edges or interactions")
         lines = re.split(r"\r\n|\r|\n", files[0].head())
-        banner = re.fullmatch(_BANNER, lines[0].lower())
+        banner = re.fullmatch(_BANNER, next(filter(str.strip, lines), "").strip().lower())
         if not banner:
-            raise InputError("only real, general or symmetric `coordinate` matrices can be read")
+            raise InputError(
+                "a MatrixMarket file must start with a banner that says `coordinate`, then `real`, "
+                "`integer` or `pattern`, then `general` or `symmetric`"
+            )
         start = next((n for n, line in enumerate(lines) if re.match(r"\s*[^%\s]", line)), 0)
         if not re.fullmatch(r"\s*\d+\s+\d+\s+\d+\s*", lines[start]):
             raise InputError(f"row {start + 1} must give the numbers of rows, columns and entries")
@@ -77,6 +100,22 @@ def _parse_adjacency(
         values = dict(zip(columns, [fields.column(0).take(rows), *neighbors], strict=True))
         faults = [Fault(fault.rows[rows], fault.reason) for fault in (lines.fault, fields.fault)]
         yield RawRows(values, lines.numbers[rows], lines.end, faults, dialect.separator)
+
+
+def _parse_edge_list(separator: str, columns: dict[str, str], span: Span) -> Iterator[RawRows]:
+    mark, (start, end, *others) = re.escape(separator), columns
+    row = f"^(?P<{start}>[^{mark}]*){mark}(?P<{end}>[^{mark}]*){mark}(?P<more>{_ATTRIBUTES})\\s*$"
+    for lines in read_lines(span):
+        lines = lines.without(lines.matching(r"^\s*$|^# [^{]*$"))
+        fields = pc.extract_regex(lines.texts, row)
+        *ends, attributes = fields.flatten()
+        values = dict(zip((start, end), ends, strict=True))
+        for column in others:
+            entry = rf"[{{ ]'{columns[column]}': (?:np\.\w+\()?'?(?P<value>[^,')}}]*)"
+            (found,) = pc.extract_regex(attributes, entry).flatten()
+            values[column] = found.fill_null("1") if column in NUMBERS else found
+        misshapen = Fault(mask(fields.is_null()), "the row is not two ids and a dictionary")
+        yield RawRows(values, lines.numbers, lines.end, [lines.fault, misshapen], separator)
 
 
 def _parse_matrix(columns: Sequence[str], header_lines: int, span: Span) -> Iterator[RawRows]:

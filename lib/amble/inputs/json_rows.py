@@ -1,6 +1,6 @@
 """JSON: one object in each line, or one array of objects.
 
-Values are read as the text that spells them, so 7 and "7" are one id, and 7.0 is another.
+Values are read as the text that spells them, so 7 and "7" are one id.
 """
 
 import json
@@ -34,17 +34,22 @@ def open_json(files: Sequence[InputFile], source: Source, schema: InputSchema) -
     with about(files[0].name), files[0].reading():
         objects = _first_objects(files, arrays)
         keys = list(dict.fromkeys(key for found in objects for key in found))
+        if all(isinstance(value, list | dict) for value in objects[0].values()) and objects[0]:
+            raise InputError(
+                "its objects hold only nested values; each must be one row, as pandas writes "
+                "them with `orient='records'`"
+            )
         columns = {c: keys[place] for c, place in schema.match(keys, source.columns).items()}
         for key in columns.values():
             if any(isinstance(found.get(key), list | dict) for found in objects):
                 raise InputError(f"column '{key}' is nested; it must hold single values")
     absent = [column for column in schema.usual if column not in {*columns, *source.columns}]
-    unseen = [key for c in absent for key in schema.usual[c].split() if key not in keys]
+    unseen = [c for c in absent if c not in keys and schema.usual[c]]
     parts = []
     for file, array in zip(files, arrays, strict=True):
         parse = partial(_parse, read_elements if array else read_lines, columns, unseen)
         parts += file.parts(parse, whole=array)
-    return RawInput(parts, columns)
+    return RawInput(parts, columns, names=keys)
 
 
 def _first_objects(files: Sequence[InputFile], arrays: Sequence[bool]) -> list[dict[str, Any]]:
@@ -69,7 +74,7 @@ def _first_objects(files: Sequence[InputFile], arrays: Sequence[bool]) -> list[d
 def _parse(
     read: LineReader, columns: dict[str, str], unseen: Sequence[str], span: Span
 ) -> Iterator[RawRows]:
-    """`unseen` are the usual names of the columns that the first objects lack."""
+    """`unseen` are those of amble's columns that the first objects lack."""
     keys = list(dict.fromkeys([*columns.values(), *unseen]))
     for lines in read(span):
         lines = lines.without(~lines.matching(r"\S"))

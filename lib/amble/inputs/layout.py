@@ -3,15 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from amble.config.inputs import Source
 from amble.errors import InputError
+from amble.inputs.column_names import plain
 from amble.inputs.dialect import COMMENT, Dialect, Rows
 from amble.inputs.schemas import InputSchema
 from amble.inputs.separators import find_separator
-from amble.inputs.values import NUMBER
+from amble.inputs.shapes import is_number, refuse_matrix, refuse_unclear_third_field
 
 MAX_TITLE_ROWS = 20
 SAMPLE_ROWS = 1000
@@ -51,7 +52,7 @@ def find_layout(head: str, source: Source, schema: InputSchema) -> Layout | None
             schema.required
         )
 
-    dialect = Dialect(source.separator or find_separator(head, is_header, len(schema.required)))
+    dialect = Dialect(source.separator or find_separator(head, is_header, schema))
     texts = dialect.rows(head)
     multiline = source.multiline or any("\n" in text or "\r" in text for text in texts)
     remarks = _remarks(texts, dialect)
@@ -60,6 +61,9 @@ def find_layout(head: str, source: Source, schema: InputSchema) -> Layout | None
     rows = dialect.split(texts)
     if not rows:
         return None
+    is_guessed = len(schema.order) > 3 and not source.columns  # Edges or interactions
+    if is_guessed and not is_header(rows[0]):
+        refuse_matrix(rows)
     start = 0 if source.header is False else _header_end(rows, is_header, source.header)
     words = dialect.split([remarks[-1].lstrip("#% ")])[0] if remarks else []
     if start:
@@ -69,7 +73,7 @@ def find_layout(head: str, source: Source, schema: InputSchema) -> Layout | None
     elif named and not schema.recognise(rows[0], named) and _starts_with_data(rows):
         raise InputError("`columns` gives names, but there is no header; give positions from 1")
     else:
-        start = int(source.header is not False and (bool(named) or _words_over_numbers(rows)))
+        start = int(source.header is not False and (bool(named) or _looks_like_names(rows)))
         names = rows[0] if start else []
     comments = bool(remarks) or not names
     data = [
@@ -81,6 +85,8 @@ def find_layout(head: str, source: Source, schema: InputSchema) -> Layout | None
     places = (
         schema.match(names, source.columns) if names else schema.by_position(width, source.columns)
     )
+    if is_guessed and not names and width > 2:
+        refuse_unclear_third_field(data, schema.order)
     settled = names or source.header is False or schema.looked_up
     return Layout(
         dialect,
@@ -97,13 +103,29 @@ def find_layout(head: str, source: Source, schema: InputSchema) -> Layout | None
     )
 
 
+def layout_under(header: Layout, head: str) -> Layout | None:
+    """The layout of a part whose header is in another file, or None if it does not fit."""
+    texts = header.dialect.rows(head)[:SAMPLE_ROWS]
+    rows = header.dialect.split(texts)
+    is_named = not {*map(plain, filter(None, rows[0]))}.isdisjoint(map(plain, header.names))
+    fits = min(2, header.width) <= _width(rows) <= header.width
+    if not fits or (is_named and not _starts_with_data(rows)):
+        return None
+    return replace(
+        header,
+        multiline=header.multiline or any("\n" in text or "\r" in text for text in texts),
+        sample=rows,
+        doubtful=bool(header.sample) and not _starts_with_data(rows),
+    )
+
+
 def _remarks(texts: list[str], dialect: Dialect) -> list[str]:
     """The comments at the top. With no space after its mark, a row may start with a hashtag."""
     if texts and re.match("sep=.$", texts[0]):  # A spreadsheet's note on the separator.
         return [texts[0], *_remarks(texts[1:], dialect)]
     marked = list(takewhile(lambda text: text.lstrip().startswith(("#", "%")), texts))
     below = dialect.split(texts[len(marked) :][:SAMPLE_ROWS])
-    width, numeric = _width(below), all(_is_number(row[0]) for row in below if row)
+    width, numeric = _width(below), all(is_number(row[0]) for row in below if row)
 
     def is_remark(text: str) -> bool:
         if re.match(COMMENT, text):
@@ -123,7 +145,7 @@ def _header_end(rows: Rows, is_header: Callable[[list[str]], bool], promised: bo
     if is_header(rows[0]):
         return 1
     for place, row in enumerate(rows[:MAX_TITLE_ROWS]):
-        if is_header(row) and not any(map(_is_number, row)):
+        if is_header(row) and not any(map(is_number, row)):
             raise InputError(
                 "a row looks like a header, and what is above it like data; "
                 f"set `title_rows: {place}` to skip that, or `header: false` to read every row"
@@ -131,12 +153,16 @@ def _header_end(rows: Rows, is_header: Callable[[list[str]], bool], promised: bo
     return 0
 
 
-def _words_over_numbers(rows: Rows) -> bool:
+def _looks_like_names(rows: Rows) -> bool:
+    """Whether the first row is of words above numbers, or has a gap above pandas' row numbers."""
     first, *rest = rows
+    if len(first) > 1 and rest and not first[0]:
+        is_numbered = all(row[0].isdecimal() for row in rest if row)
+        return first == ["", "0"] or (len(first) > 2 and is_numbered)
     return (
         min(len(first), len(rest)) > 1
-        and not any(map(_is_number, first))
-        and all(_is_number(value) for row in rest for value in row)
+        and not any(map(is_number, first))
+        and all(is_number(value) for row in rest for value in row)
     )
 
 
@@ -146,16 +172,12 @@ def _starts_with_data(rows: Rows) -> bool:
         return True
     first, rest = rows[0], [row for row in rows if row != rows[0]]
     if first == [str(place) for place in range(len(first))] and rest:  # pandas' default header
-        return any(_is_number(value) for row in rest for value in row[:2])
+        return any(is_number(value) for row in rest for value in row[:2])
     others = {value for row in rest for value in row}
-    return any(_is_number(value) or value in others for value in first if value)
+    return any(is_number(value) or value in others for value in first if value)
 
 
 def _width(rows: Rows) -> int:
     """The commonest number of fields, and of two equally common the greater."""
     counts = Counter(map(len, rows))
     return max(counts, key=lambda width: (counts[width], width), default=1)
-
-
-def _is_number(value: str) -> bool:
-    return bool(re.match(NUMBER, value.replace(",", ".")))

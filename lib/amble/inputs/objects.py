@@ -82,6 +82,7 @@ def open_object(data: Any, schema: InputSchema, chosen: Chosen) -> RawInput:
         {column: name for column, (name, _) in found.items()},
         types,
         {"directed": data.is_directed()} if is_network(data) else {},
+        names=names,
         in_memory=True,
     )
 

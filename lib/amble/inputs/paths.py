@@ -11,7 +11,7 @@ from pyarrow import fs
 
 from amble.config.inputs import FILE_FORMATS, Source
 from amble.errors import InputError, MissingInputError
-from amble.inputs.input_file import InputFile
+from amble.inputs.input_file import COMPRESSED, InputFile
 from amble.redaction import redact
 from amble.storage.folder import Folder
 
@@ -40,7 +40,7 @@ def list_files(
             if not isinstance(error, PermissionError) and "ACCESS_DENIED" not in str(error):
                 raise
             raise InputError(redact(f"no permission to read {path}")) from None
-    return list({file.name: file for file in files}.values())
+    return list({file.name: replace(file, encoding=source.encoding) for file in files}.values())
 
 
 def dated_paths(source: Source, date: datetime.date) -> dict[datetime.date, str]:
@@ -61,8 +61,9 @@ def _files(place: Folder, format: str | None) -> list[InputFile]:
     if not files:
         raise MissingInputError(f"{place} is empty")
     _refuse_table_formats(place, files[0].path)
-    found = {e for f in files for e in re.findall(r"\.([a-z]+)(?:\.gz|\.bz2|\.zst)?$", f.path)}
-    if format is None and len(endings := sorted(found - {"gz", "bz2", "zst"})) > 1:
+    names = (re.sub(COMPRESSED, "", file.path) for file in files)
+    endings = sorted({ending for name in names for ending in re.findall(r"\.([a-z]+)$", name)})
+    if format is None and len(endings) > 1:
         raise InputError(
             f"{place} holds both .{endings[0]} and .{endings[1]} files; "
             "choose with a glob such as *.csv, or set `format`"

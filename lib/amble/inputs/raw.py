@@ -77,5 +77,7 @@ class RawInput:
     notes: dict[str, Any] = field(default_factory=dict)
     doubts: dict[str, list[str]] = field(default_factory=dict)
     """By file, the ids of a first row that may be a header unless one of them occurs again."""
+    names: Sequence[str] = ()
+    """The names of all the input's columns, whether they are used or not."""
     in_memory: bool = False
     """Whether the rows are in this process already, so that no task should be sent for them."""

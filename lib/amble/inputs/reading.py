@@ -7,19 +7,21 @@ from typing import Any
 
 from amble.config.inputs import FILE_FORMATS, EdgeSource, Source
 from amble.engine import Worker
+from amble.errors import InputError
 from amble.inputs.columnar import COLUMNAR_FORMATS, open_columnar
 from amble.inputs.copying import make_snapshot
 from amble.inputs.delimited import open_delimited
-from amble.inputs.graph_text import open_adjacency, open_matrix
+from amble.inputs.graph_text import open_adjacency, open_edge_list, open_matrix
 from amble.inputs.input_file import InputFile, about
 from amble.inputs.json_rows import open_json
 from amble.inputs.objects import is_graphframe, is_spark_frame, open_object, vertices_of
-from amble.inputs.partition_folders import partition_columns
+from amble.inputs.partition_folders import open_with_partitions, partition_columns
 from amble.inputs.paths import dated_paths, list_files
 from amble.inputs.raw import RawInput
-from amble.inputs.schemas import SCHEMAS, Chosen, InputSchema
+from amble.inputs.schemas import SCHEMAS, Chosen, InputSchema, declared_types
 from amble.inputs.snapshot import Snapshot
 from amble.inputs.validation import Rules
+from amble.inputs.whole_numbers import with_plain_ids
 from amble.redaction import redact
 from amble.storage import Folder
 
@@ -27,6 +29,7 @@ _TEXT_READERS = {
     "csv": open_delimited,
     "json": open_json,
     "adjlist": open_adjacency,
+    "edgelist": open_edge_list,
     "mtx": open_matrix,
 }
 _SYNONYMS = {"tsv": "csv", "jsonl": "json"}
@@ -49,6 +52,7 @@ def read(
     max_bad_share: float = 0,
     may_be_empty: bool = False,
     weighted: bool = True,
+    plain_ids: bool | None = None,
 ) -> Snapshot:
     """Read `source` once, check it as an input of this `kind`, and keep a copy in the work area.
 
@@ -56,8 +60,11 @@ def read(
     Raises `InputError` if more than `max_bad_share` of the rows are bad, or if none is left,
     unless the input `may_be_empty`. Edges that are not `weighted` all weigh 1, whatever their
     weight column holds. A table, a query or a path that `needs_spark` takes `worker.spark`.
+    `plain_ids` says whether `2.0` is the id 2; by default, the rest of its column tells.
     """
     schema, day = SCHEMAS[kind], date or datetime.date.today()
+    if isinstance(source, EdgeSource):
+        schema = schema.with_vertex_types(source.src_type, source.dst_type)
     origin = kind if source.data is not None else _origin(source, day)
     staging = (worker.root / worker.scratch).fresh("staged")
     try:
@@ -68,12 +75,17 @@ def read(
         else:
             raw = open_files(source, schema, day, spark_conf)
         decimal = raw.notes.get("decimal", source.decimal)
-        rules = Rules(date, max_bad_share, may_be_empty, decimal, source.date_format, weighted)
+        rules = Rules(
+            date, max_bad_share, may_be_empty, decimal, source.date_format, weighted, source.missing
+        )
         raw = replace(raw, notes={"origin": origin} | raw.notes)
         snapshot = make_snapshot(worker, raw, schema, rules)
     finally:
         if needs_spark(source):
             staging.remove()
+    if source.ids == "auto":
+        with about(origin):
+            snapshot = with_plain_ids(worker, snapshot, plain_ids)
     return _with_vertex_types(snapshot, source) if kind == "edges" else snapshot
 
 
@@ -93,11 +105,11 @@ def open_files(
 ) -> RawInput:
     """Find the columns and the parts of the files at a source's path."""
     files = list_files(source, date, spark_conf)
-    format = _format(source, files[0])
+    format, root = _format(source, files[0]), str(_root(source, date, spark_conf))
     if format in _TEXT_READERS:
-        raw = _TEXT_READERS[format](files, source, schema)
+        raw = open_with_partitions(_TEXT_READERS[format], files, root, source, schema)
     else:
-        partitions = partition_columns(files, str(_root(source, date, spark_conf)))
+        partitions = partition_columns(files, root)
         raw = open_columnar(files, COLUMNAR_FORMATS[format], schema, source.columns, partitions)
     return replace(raw, notes={"format": format, "files": len(files)} | raw.notes)
 
@@ -165,6 +177,12 @@ def _with_vertex_types(edges: Snapshot, source: Source) -> Snapshot:
         edges = replace(
             edges, src_type=source.src_type, dst_type=source.dst_type, factor=source.weight
         )
-    if edges.notes.get("bipartite") and not (edges.src_type or edges.dst_type):
-        return replace(edges, src_type="user", dst_type="item")  # User 1 is not item 1.
-    return edges
+    if bool(edges.type_of("src_type")) != bool(edges.type_of("dst_type")):
+        raise InputError("`columns` must name both src_type and dst_type, or neither")
+    declared = declared_types(edges.notes["columns"])
+    if edges.notes.get("bipartite"):
+        declared = ("user", "item")  # User 1 is not item 1.
+    if not declared or edges.is_typed or edges.dst_type:
+        return edges
+    notes = edges.notes | {"bipartite": True}
+    return replace(edges, src_type=declared[0], dst_type=declared[1], notes=notes)

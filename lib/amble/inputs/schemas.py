@@ -1,42 +1,32 @@
 """The kinds of input, and how their columns are found by name or position."""
 
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from amble.errors import InputError
+from amble.inputs import column_names as usual_names
+from amble.inputs.column_names import Ends, best_places, ends_named, is_index, plain
 
 Chosen = Mapping[str, str | None]
 """The user's `columns`: a name, a position from 1, or None for a column that is to be left out."""
 
 NUMBERS = ("weight", "rating", "inject", "abandon")
-
-_USER = "user userid customer customerid"
-_ITEM = "item itemid movie movieid product productid"
-_ID = "id vertex vertexid node nodeid"
-_LABEL = "label class category"
-_TYPE = "type vertextype nodetype"
-_GRAPH = "graph graphid"
-_TIME = "timestamp ts datetime date time"
+_VERTEX_TYPES = ("src_type", "dst_type")
 
 
 def holds_ids(column: str) -> bool:
     """Whether one of amble's columns holds ids, labels or types, and not numbers or times."""
-    return column not in (*NUMBERS, "timestamp")
-
-
-def plain(name: str) -> str:
-    """A name without its letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", name).casefold()
+    return column not in (*NUMBERS, "timestamp", "time_of_day")
 
 
 @dataclass(frozen=True)
 class InputSchema:
     """The columns of one kind of input.
 
-    `usual` lists each column's usual names, the best first. `order` is that of the columns in a
-    file with no header. A column in `defaults` is in every snapshot. The ids of a kind that is
-    `looked_up` only match those of other inputs, so a header taken for a row does no harm.
+    `usual` lists each column's usual names, as in `column_names`, and `ends` those of edges.
+    `order` is that of the columns in a file with no header. A column in `defaults` is in every
+    snapshot. The ids of a kind that is `looked_up` only match those of other inputs, so a header
+    taken for a row does no harm.
     """
 
     name: str
@@ -45,31 +35,38 @@ class InputSchema:
     order: tuple[str, ...]
     defaults: dict[str, float | str] = field(default_factory=dict)
     looked_up: bool = False
+    ends: tuple[Ends, ...] = ()
+
+    def with_vertex_types(self, src_type: str | None, dst_type: str | None) -> "InputSchema":
+        """The schema of edges whose types are settings, after which their columns may be named."""
+        if not (src_type and dst_type):
+            return self
+        usual = self.usual | dict.fromkeys(_VERTEX_TYPES, "")
+        named = [ends_named(plain(src_type), plain(dst_type))] * (src_type != dst_type)
+        return replace(self, usual=usual, ends=(*self.ends, *named))
 
     def recognise(self, names: Sequence[str], chosen: Chosen) -> dict[str, int]:
         """The positions of the columns that `names` holds under a chosen or usual name."""
-        plains = [plain(name) for name in names]
-        found = {}
-        for column, name in chosen.items():
-            if name in names:
-                found[column] = names.index(name)
-            elif name and plain(name) in plains:
-                found[column] = plains.index(plain(name))
-        for column, usual in self.usual.items():
-            places = [plains.index(name) for name in usual.split() if name in plains]
-            places = [place for place in places if place not in found.values()]
-            if places and column not in chosen:
-                found[column] = places[0]
-        return found
+        return {column: places[0] for column, places in self._candidates(names, chosen).items()}
 
     def match(self, names: Sequence[str], chosen: Chosen) -> dict[str, int]:
         """The position of each column among `names`."""
         self._check(chosen)
-        found = self.recognise(names, chosen)
+        found = {}
+        for column, places in self._candidates(names, chosen).items():
+            if len(rivals := list(dict.fromkeys(names[place] for place in places))) > 1:
+                without = f", or `{{{column}: null}}` for none" * (column not in self.required)
+                raise InputError(
+                    f"each of {_listed(rivals)} may be the column for {column}; "
+                    f"choose one, as in `columns: {{{column}: {rivals[0]}}}`{without}"
+                )
+            found[column] = places[0]
         for column, name in chosen.items():
             if name is not None and column not in found:
                 found[column] = _position(column, name, names)
         others = [place for place in range(len(names)) if place not in found.values()]
+        if len(names) > len(self.required):
+            others = [place for place in others if not is_index(names[place])]
         missing = [column for column in self.required if column not in found]
         if "graph" in found and "id" in missing:  # Labels of whole graphs.
             missing.remove("id")
@@ -99,7 +96,8 @@ class InputSchema:
         if width > len(self.order) and not found:
             raise InputError(
                 f"rows have {width} fields and no header; name those to read by position, as in "
-                f"`columns: {{{self.order[0]}: 1}}`, or set `separator` or `format`"
+                f"`columns: {{{self.order[0]}: 1}}`, or set `separator`, or the `format` adjlist "
+                "for an adjacency list. An adjacency matrix cannot be read"
             )
         placed = any(column in found for column in self.required) or width > len(self.order)
         for place, column in enumerate(self.order[:width]):
@@ -109,6 +107,44 @@ class InputSchema:
         if missing := [column for column in self.required if column not in found]:
             raise InputError(f"no field for {missing[0]}; set `separator` or `columns`")
         return self._distinct(found)
+
+    def _candidates(self, names: Sequence[str], chosen: Chosen) -> dict[str, list[int]]:
+        """By column, the positions of the names that have an equal claim to be it."""
+        free: list[str | None] = [plain(name) for name in names]
+        found: dict[str, list[int]] = {}
+
+        def take(column: str, places: list[int]) -> None:
+            if places:
+                found[column] = places
+                free[places[0]] = None
+
+        for column, name in chosen.items():
+            if name in names:
+                take(column, [names.index(name)])
+            elif name and plain(name) in free:
+                take(column, [free.index(plain(name))])
+        usual = self.usual | self._names_of_ends(free)
+        for column in (column for column in usual if column not in chosen):
+            is_dated = "timestamp" in found and plain(names[found["timestamp"][0]]) == "date"
+            if column != "time_of_day" or (is_dated and "timestamp" not in chosen):
+                take(column, best_places(usual[column], free))
+        if len(found.keys() & _VERTEX_TYPES) == 1:  # Alone, `source_type` means something else.
+            found = {c: at for c, at in found.items() if c in chosen or c not in _VERTEX_TYPES}
+        return found
+
+    def _names_of_ends(self, plains: Sequence[str | None]) -> dict[str, str]:
+        """The names for `src` and `dst`: of the pairs that are whole or, if none is, of any."""
+        if not self.ends or {"src", "dst"} <= set(plains):
+            return {}
+        whole = [pair for pair in self.ends if all(best_places(end, plains) for end in pair)]
+        return {
+            column: " ".join(
+                str(plains[place])
+                for pair in whole or self.ends
+                for place in best_places(pair[side], plains)
+            )
+            for side, column in enumerate(("src", "dst"))
+        }
 
     def _check(self, chosen: Chosen) -> None:
         for column, name in chosen.items():
@@ -125,10 +161,15 @@ class InputSchema:
         return {column: found[column] for column in self.usual if column in found}
 
 
-def is_bipartite(columns: Mapping[str, str]) -> bool:
-    """Whether edges were read from columns that are named like users and items."""
-    src, dst = (plain(columns.get(end, "")) for end in ("src", "dst"))
-    return src in _USER.split() and dst in _ITEM.split()
+def declared_types(columns: Mapping[str, str]) -> tuple[str, str] | None:
+    """The types of an edge's ends, if its columns are named as users and items, or by Neo4j."""
+    src, dst = (columns.get(end, "") for end in ("src", "dst"))
+    start, end = (name.partition("_ID(")[2].removesuffix(")") for name in (src, dst))
+    if start and end and start != end:
+        return start, end
+    users, items = usual_names.USER, usual_names.ITEM
+    is_bipartite = best_places(users, [plain(src)]) and best_places(items, [plain(dst)])
+    return ("user", "item") if is_bipartite else None
 
 
 def _position(column: str, name: str, names: Sequence[str]) -> int:
@@ -141,19 +182,24 @@ def _listed(names: Sequence[str]) -> str:
     return ", ".join(repr(name[:40]) for name in names[:30]) + ", ..." * (len(names) > 30)
 
 
+_ID, _LABEL, _TYPE = usual_names.ID, usual_names.LABEL, usual_names.TYPE
+_TIMES = {"timestamp": usual_names.TIME, "time_of_day": "time"}
 _SCHEMAS = (
     InputSchema(
         "edges",
         {
-            "src": f"src source from srcid sourceid fromid fromnodeid node1 id1 {_USER}",
-            "dst": f"dst target to dest destination dstid targetid toid tonodeid node2 id2 {_ITEM}",
-            "weight": "weight weights rating",
-            "graph": _GRAPH,
-            "timestamp": _TIME,
+            "src": "src",
+            "dst": "dst",
+            "weight": usual_names.WEIGHT,
+            "graph": usual_names.GRAPH,
+            "src_type": "srctype | sourcetype fromtype starttype headtype node1type",
+            "dst_type": "dsttype | targettype totype endtype tailtype node2type destinationtype",
+            **_TIMES,
         },
         required=("src", "dst"),
         order=("src", "dst", "weight", "timestamp"),
         defaults={"weight": 1.0},
+        ends=usual_names.ENDS,
     ),
     InputSchema(
         "vertices",
@@ -163,7 +209,7 @@ _SCHEMAS = (
     ),
     InputSchema(
         "seeds",
-        {"id": _ID, "label": _LABEL, "weight": "weight score", "type": _TYPE},
+        {"id": _ID, "label": _LABEL, "weight": "weight | score", "type": _TYPE},
         required=("id",),
         order=("id", "label", "weight"),
         defaults={"label": "seed", "weight": 1.0},
@@ -171,18 +217,18 @@ _SCHEMAS = (
     ),
     InputSchema(
         "labels",
-        {"id": _ID, "graph": _GRAPH, "label": _LABEL, "type": _TYPE, "weight": "weight"},
+        {"id": _ID, "graph": usual_names.GRAPH, "label": _LABEL, "type": _TYPE, "weight": "weight"},
         required=("id", "label"),
         order=("id", "label", "weight"),
         looked_up=True,
     ),
     InputSchema(
         "interactions",
-        {"user": _USER, "item": _ITEM, "rating": "rating weight count plays", "timestamp": _TIME},
+        {"user": usual_names.USER, "item": usual_names.ITEM, "rating": usual_names.RATING} | _TIMES,
         required=("user", "item"),
         order=("user", "item", "rating", "timestamp"),
     ),
-    InputSchema("users", {"user": f"{_USER} id"}, required=("user",), order=("user",)),
-    InputSchema("items", {"item": f"{_ITEM} id"}, required=("item",), order=("item",)),
+    InputSchema("users", {"user": f"{usual_names.USER} | id"}, required=("user",), order=("user",)),
+    InputSchema("items", {"item": f"{usual_names.ITEM} | id"}, required=("item",), order=("item",)),
 )
 SCHEMAS = {schema.name: schema for schema in _SCHEMAS}

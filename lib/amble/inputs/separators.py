@@ -6,16 +6,19 @@ from itertools import islice
 
 from amble.errors import InputError
 from amble.inputs.dialect import COMMENT, Dialect, Rows
+from amble.inputs.schemas import InputSchema
 from amble.inputs.values import NUMBER, grouped
 
-SEPARATORS = "\t,;| "
+SEPARATORS = "\t,;|\x01 "  # Hive writes U+0001.
 SAMPLE_LINES = 100
 
 
-def find_separator(head: str, is_header: Callable[[list[str]], bool], min_width: int) -> str:
+def find_separator(head: str, is_header: Callable[[list[str]], bool], schema: InputSchema) -> str:
     """The mark under which a header appears or, failing that, the one that splits most rows."""
     lines = (line[0] for line in re.finditer("[^\r\n]+", head) if not re.match(COMMENT, line[0]))
     text = "\n".join(islice(lines, SAMPLE_LINES))
+    if text and all(re.match(r"[\w-]+::[\w-]+(::[\w.+-]+)+\s*$", row) for row in text.split("\n")):
+        return "::"
     splits = {mark: Dialect(mark).split(Dialect(mark).rows(text)) for mark in SEPARATORS}
     if all(row[0].endswith((",", ";", "|")) for row in splits["\t"] if row):
         splits["\t"] = []  # The tabs only pad another separator.
@@ -33,8 +36,10 @@ def find_separator(head: str, is_header: Callable[[list[str]], bool], min_width:
     marks = [mark for mark in common if mark != " "]
     if len(marks) > 1:
         raise InputError(f"both '{marks[0]}' and '{marks[1]}' split the rows; set `separator`")
-    if min_width == 1:  # Ids alone may well hold spaces.
-        return marks[0] if marks else " " if even_words else ","
+    if len(schema.required) == 1:  # Ids alone may well hold spaces.
+        has_labels = len(schema.order) > 1
+        numbered = all(re.match(NUMBER, row[0]) for row in splits[" "] if row)
+        return marks[0] if marks else " " if even_words and (has_labels or numbered) else ","
     used = common or [mark for mark, rows in splits.items() if any(len(r) > 1 for r in rows)]
     if text.strip() and not used:
         raise InputError("the rows have only one field; set `separator`")

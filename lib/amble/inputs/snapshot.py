@@ -35,6 +35,18 @@ class Snapshot:
         """The type of a column, or None if the input has no such column."""
         return self.schema.field(column).type if column in self.schema.names else None
 
+    @property
+    def is_typed(self) -> bool:
+        """Whether these edges say of what type their vertices are."""
+        return bool(self.src_type or self.type_of("src_type"))
+
+    def types_at(self, column: str, batch: pa.Table) -> pa.ChunkedArray | str | None:
+        """The types of the vertices that one column of a batch names, or their one type."""
+        for name in (f"{column}_type", "type"):
+            if name in batch.column_names:
+                return batch[name]
+        return {"src": self.src_type, "dst": self.dst_type}.get(column)
+
 
 @dataclass(frozen=True)
 class StoredSnapshot:

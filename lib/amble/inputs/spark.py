@@ -65,6 +65,7 @@ def load_files(
     defaults = {"mergeSchema": "true", "mode": "FAILFAST", "primitivesAsString": "true"}
     if format == "csv":
         defaults |= {"header": str(source.header is not False), "enforceSchema": "false"}
+        defaults |= {"encoding": source.encoding or "UTF-8"}
         defaults |= {"sep": source.separator or ",", "escape": '"'}
     if is_partitioned(files, str(root)):
         defaults["basePath"] = root.uri
@@ -94,6 +95,7 @@ def stage(frame: DataFrame, schema: InputSchema, chosen: Chosen, folder: Folder)
         raw,
         parts=[replace(part, file="", numbered=False) for part in raw.parts],
         columns={column: fields[place].name for column, place in places.items()},
+        names=[field.name for field in fields],
     )
 
 

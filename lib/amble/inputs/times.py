@@ -9,25 +9,25 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from amble.inputs.column_types import UTC_TIME, converted
-from amble.inputs.date_patterns import MONTH_NAME, MONTHS, OFFSET, expression_of
+from amble.inputs.date_patterns import MONTH_NAME, OFFSET, expression_of
 from amble.inputs.raw import Fault, mask
 from amble.inputs.values import EMPTY, Checked, parse_numbers, trimmed_text
 
-_YEAR, _MONTH, _DAY = r"(?P<year>\d{4})", r"(?P<month>\d\d?)", r"(?P<day>\d\d?)"
+_YEAR, _MONTH, _DAY = r"(?P<Y>\d{4})", r"(?P<m>\d\d?)", r"(?P<d>\d\d?)"
 _CLOCK = (
-    r"(?:[t ](?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.(?P<fraction>\d+))?)?"
+    r"(?:[t ](?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?:[.,](?P<fraction>\d+))?)?(?: ?(?P<p>am|pm))?"
     r"(?: ?(?P<zone>z|utc|gmt|[-+]\d\d:?(?:\d\d)?))?)?"
 )
 # The spellings that can be read in only one way.
 _CLEAR = (
     rf"{_YEAR}[-./]{_MONTH}[-./]{_DAY}{_CLOCK}",
-    rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)",
+    rf"{_YEAR}(?P<m>\d\d)(?P<d>\d\d)(?:[t ]?(?P<H>\d\d)(?P<M>\d\d)(?P<S>\d\d)?z?)?(?:\.0)?",
     rf"{_DAY}\.{_MONTH}\.{_YEAR}{_CLOCK}",
     rf"{_DAY}[ -]{MONTH_NAME}\.?[ -]{_YEAR},?{_CLOCK}",
     rf"{MONTH_NAME}\.? {_DAY},? {_YEAR},?{_CLOCK}",
 )
 _ISO = r"^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?Z?)?$"
-_COMPACT_DAY = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d$"
+_COMPACT = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){1,2})?(\.0)?$"
 # Hours from UTC, for the common abbreviations that are not the name of a zone.
 _ABBREVIATIONS = {"PST": -8, "PDT": -7, "MDT": -6, "CST": -6, "CDT": -5, "EDT": -4, "BST": 1}
 _ABBREVIATIONS |= {"WEST": 1, "CEST": 2, "EEST": 3, "MSK": 3, "JST": 9, "KST": 9, "AEST": 10}
@@ -35,8 +35,23 @@ _SPREADSHEET_1970 = 25_569
 _NO_TIME = np.datetime64("NaT", "us")
 
 
-def check_times(given: pa.Array, date_format: str | None) -> Checked:
-    """Times, which are null where they cannot be read."""
+def check_times(given: pa.Array, date_format: str | None, clock: pa.Array | None = None) -> Checked:
+    """Times, which are null where they cannot be read. `clock` has the times of day, if apart."""
+    if clock is None:
+        return _check_whole_times(given, date_format)
+    clocks = trimmed_text(clock)
+    if re.search("[HhKk]", date_format or ""):
+        joined = pc.binary_join_element_wise(trimmed_text(given), clocks, " ")
+        return _check_whole_times(joined, date_format)
+    days, faults = _check_whole_times(given, date_format)
+    on_first_day = pc.ascii_rtrim(pc.binary_join_element_wise("1970-01-01", clocks, " "), " ")
+    times = days.to_numpy(False).astype("M8[D]") + _from_clear_text(on_first_day).view("m8[us]")
+    advice = "has no time of day in the column `time`; set `columns: {time_of_day: null}`"
+    faults.append(Fault(np.isnat(times), advice))
+    return Checked(pa.array(times).cast(UTC_TIME), faults)
+
+
+def _check_whole_times(given: pa.Array, date_format: str | None) -> Checked:
     if types.is_timestamp(given.type) or types.is_date(given.type):
         return Checked(converted(given, UTC_TIME), [Fault(mask(given.is_null()), EMPTY)])
     texts = trimmed_text(given)
@@ -50,8 +65,8 @@ def check_times(given: pa.Array, date_format: str | None) -> Checked:
     else:
         counts = parse_numbers(texts)
         times, spelled = _from_epoch(counts), np.isnan(counts)
-        if ((counts > 1.9e7) & (counts < 2.1e7)).any():
-            spelled |= mask(pc.match_substring_regex(texts, _COMPACT_DAY))
+        if any(((counts > 1.9 * size) & (counts < 2.1 * size)).any() for size in (1e7, 1e11, 1e13)):
+            spelled |= mask(pc.match_substring_regex(texts, _COMPACT))
         times[spelled] = _from_clear_text(texts.filter(spelled))
         serial = "may count seconds or a spreadsheet's days; set `date_format` to epoch or excel"
         faults.append(Fault((counts >= 30_000) & (counts <= 60_000), serial))
@@ -91,38 +106,44 @@ def _from_text(texts: pa.Array, expression: str) -> np.ndarray:
     found = pc.extract_regex(texts, f"(?i)^(?P<whole>{expression})$")
     matched = found.drop_null()
     fields = {group.name: matched.field(group.name) for group in matched.type}
-
-    def number(name: str, default: int = 0) -> np.ndarray:
-        if name not in fields:
-            return np.full(len(matched), default)
-        digits = pc.if_else(pc.equal(fields[name], ""), str(default), fields[name])
-        return digits.cast(pa.int64()).to_numpy()
-
-    years = number("short_year") + 2000 if "short_year" in fields else number("year", 1970)
-    months, hours = number("month", 1), number("hour") + number("hour_of_24") % 24
-    if "month_name" in fields:
-        places = pc.index_in(pc.ascii_lower(fields["month_name"]), pa.array(MONTHS))
-        months = places.fill_null(0).to_numpy() + 1
-    hours += number("hour_of_12") % 12
-    if "half" in fields and "hour_of_12" in fields:
-        hours += 12 * mask(pc.equal(pc.ascii_lower(fields["half"]), "pm"))
-    if "fraction" in fields:
-        micros = pc.utf8_slice_codeunits(pc.ascii_rpad(fields["fraction"], 6, "0"), 0, 6)
-        fields["fraction"] = micros
-    month = ((years - 1970) * 12 + months - 1).astype("M8[M]")
-    day = month.astype("M8[D]") + (number("day", 1) - 1)
-    minutes, seconds = number("minute"), number("second")
-    real = (months >= 1) & (months <= 12) & (day.astype("M8[M]") == month)
-    day += number("day_of_year", 1) - 1
-    real &= (day.astype("M8[Y]") == month.astype("M8[Y]")) & (minutes < 60) & (seconds < 60)
-    real &= (hours < 24) & (number("hour_of_12") <= 12) & (number("hour_of_24") <= 24)
-    clock = ((hours * 60 + minutes) * 60 + seconds) * 1_000_000 + number("fraction")
-    local = np.where(real, day.astype("M8[us]") + clock, _NO_TIME)
+    local = _local_times(fields)
     for zone in fields["zone"].unique().to_pylist() if "zone" in fields else ():
         rows = mask(pc.equal(fields["zone"], zone))
         local[rows] = _in_utc(local[rows], zone)
     times[mask(found.is_valid())] = local
     return times
+
+
+def _local_times(fields: dict[str, pa.Array]) -> np.ndarray:
+    """The times that these fields spell. One that is absent or empty has its least value."""
+
+    def field(letter: str, least: str) -> pa.Array:
+        given = fields.get(letter, pa.repeat("", len(fields["whole"])))
+        return pc.if_else(pc.equal(given, ""), least, given)
+
+    hours = field(next((letter for letter in "Ik" if letter in fields), "H"), "0").cast(pa.int64())
+    hours, half = hours.to_numpy(), pc.ascii_lower(field("p", "am" if "I" in fields else "none"))
+    of_twelve = mask(pc.not_equal(half, "none")) & (hours <= 12)
+    hours = np.where(of_twelve, hours % 12 + 12 * mask(pc.equal(half, "pm")), hours)
+    hours[(hours == 24) & ("k" in fields)] = 0
+    year = (
+        pc.binary_join_element_wise("20", fields["y"], "") if "y" in fields else field("Y", "1970")
+    )
+    parts = {"Y": year, "H": pa.array(hours).cast(pa.string()), "M": field("M", "0")}
+    parts |= {"S": field("S", "0")}
+    if "j" in fields:
+        parts["j"] = day = field("j", "1")
+    else:
+        parts |= {"b": field("b", "jan")} if "b" in fields else {"m": field("m", "1")}
+        parts["d"] = day = field("d", "1")
+    texts = pc.binary_join_element_wise(*parts.values(), " ")
+    times = pc.strptime(texts, " ".join(f"%{letter}" for letter in parts), "us", error_is_null=True)
+    # `strptime` carries 30 February over into March.
+    real = mask(
+        pc.equal((pc.day_of_year if "j" in fields else pc.day)(times), day.cast(pa.int64()))
+    )
+    micros = pc.utf8_slice_codeunits(pc.ascii_rpad(field("fraction", "0"), 6, "0"), 0, 6)
+    return np.where(real, times.to_numpy(False) + micros.cast(pa.int64()).to_numpy(), _NO_TIME)
 
 
 def _in_utc(local: np.ndarray, zone: str) -> np.ndarray:

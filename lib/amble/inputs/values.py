@@ -40,6 +40,10 @@ def check_ids(given: pa.Array, wanted: pa.DataType) -> Checked:
         exact = (floats == np.rint(floats)) & (np.abs(floats) < limit)
         faults.append(Fault(~exact, "is a float that stands for no one whole number"))
         given = pa.array(np.where(exact, floats, 0).astype(np.int64))
+    elif types.is_floating(given.type):
+        floats = given.to_numpy(zero_copy_only=False)
+        rounded = np.abs(floats) >= 2.0 ** (np.finfo(floats.dtype).nmant + 1)
+        faults.append(Fault(rounded, "is a float too large to be an exact id; use integers"))
     elif types.is_string(given.type) or types.is_binary(given.type):
         faults += _text_faults(given)
     return Checked(as_text(given) if types.is_string(wanted) else given.cast(wanted), faults)

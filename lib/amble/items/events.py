@@ -6,12 +6,15 @@ import numpy as np
 
 from amble.kernels.csr import Csr, cells_of
 
+_ROUNDING = 1e-9  # A refund of 0.3 leaves nothing of 0.1 and 0.2.
+
 
 class Events(NamedTuple):
     """One row for each interaction, sorted by user, item and time.
 
-    A row of weight 0 only says that the user has seen the item. Times are in seconds. A draw is a
-    random number in [0, 1) that belongs to the user–item pair, so repeats of a pair share it.
+    A row of weight 0 only marks its item as seen. A negative weight is a refund, and −∞ is a rating
+    under the minimum. Times are in seconds. A draw lies in [0, 1) and belongs to the pair, so that
+    repeats share it.
     """
 
     users: np.ndarray
@@ -40,8 +43,23 @@ class Events(NamedTuple):
         )
 
     def liked(self) -> "Events":
-        """The rows that have a positive weight."""
-        return self.where(self.weights > 0)
+        """The rows of positive weight that no other row of their pair takes back.
+
+        A rating under the minimum cancels the rows that are no later than it. Refunds are
+        subtracted from the rest, in proportion.
+        """
+        if not (self.weights < 0).any():
+            return self.where(self.weights > 0)
+        firsts = self.firsts()
+
+        def of_pair(combine: np.ufunc, values: np.ndarray) -> np.ndarray:
+            return np.repeat(combine.reduceat(values, firsts), np.diff(firsts, append=len(values)))
+
+        cancelled = of_pair(np.maximum, np.where(self.weights == -np.inf, self.times, -np.inf))
+        weights = np.where(self.times > cancelled, self.weights, 0)
+        net, gross = of_pair(np.add, weights), of_pair(np.add, np.maximum(weights, 0))
+        kept = (weights > 0) & (net > _ROUNDING * gross)
+        return self.where(kept)._replace(weights=weights[kept] * (net[kept] / gross[kept]))
 
     def rows(self, height: int) -> Csr:
         """The items and weights of each user."""

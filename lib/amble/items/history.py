@@ -76,7 +76,8 @@ def weigh(interactions: Interactions, events: ShardedArray, settings: RecommendS
             first_in_groups(limit, pairs.users, -pairs.weights, -pairs.times, pairs.draws)
         )
         profiles = pairs._replace(weights=pairs.weights.astype(np.float32)).rows(shard.size)
-        barred = events.pairs().rows(shard.size).plus(excluded)
+        seen = events.pairs().rows(shard.size)
+        barred = seen.reweighed(np.ones(len(seen.columns))).plus(excluded)
         return Reported((profiles, barred), _degree_counts(degrees, limit))
 
     of_users = users.map(by_user, events, interactions.excluded)

@@ -133,7 +133,7 @@ def _weights(batch: pa.Table, min_rating: float | None) -> np.ndarray:
     if "rating" not in batch.column_names:
         return np.ones(len(batch))
     ratings = batch["rating"].to_numpy()
-    return np.where(ratings >= max(min_rating or 0, 0), ratings, 0.0)
+    return ratings if min_rating is None else np.where(ratings >= min_rating, ratings, -np.inf)
 
 
 def _seconds(batch: pa.Table) -> np.ndarray:
@@ -179,6 +179,6 @@ def _arrange(shard: Shard, parcels: list[tuple]) -> tuple[Events, Events, Csr, n
     return (
         rows.where(roles == _INTERACTIONS),
         rows.where(roles == _TEST),
-        excluded.pairs().rows(shard.size),
+        excluded._replace(weights=np.ones(len(excluded.users))).pairs().rows(shard.size),
         np.bincount(rows.users[roles <= _USERS], minlength=shard.size) > 0,
     )

@@ -11,6 +11,7 @@ from amble.config.inputs import Source
 from amble.errors import InputError
 from amble.inputs.reading import open_files
 from amble.inputs.schemas import SCHEMAS
+from amble.inputs.whole_numbers import without_points
 from amble.output.published import names_of
 
 
@@ -31,7 +32,10 @@ def given_labels(
             raise InputError(f"{path}: {reasons[0]}")
         columns = {column: _null_if_empty(values) for column, values in rows.values.items()}
         ids = columns.pop("graph" if whole_graphs else "id")
-        yield names_of(ids, columns.get("type", columns.get("graph"))), columns["label"]
+        types = columns.get("type", columns.get("graph"))
+        yield names_of(ids, types), columns["label"]
+        if pa.types.is_string(ids.type):  # On the map, `2.0` is `2` unless it is a vertex itself.
+            yield names_of(without_points(ids), types), columns["label"]
 
 
 def _null_if_empty(values: pa.Array) -> pa.ChunkedArray:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from typing import TYPE_CHECKING, Any
 
+from amble.errors import InputError
 from amble.stages.stage import Outcome, Stage, StageContext, digest
 
 if TYPE_CHECKING:
@@ -43,6 +44,8 @@ class BuildGraph(Stage):
         from amble.graph.hubs import without_hubs
 
         edges, vertices, options = _edges(run), run.inputs.get("vertices"), self.settings.graph
+        if options.directed is None:
+            options = options.model_copy(update={"directed": _is_declared_directed(edges)})
 
         def program(worker: Worker) -> Graph:
             graph = build(worker, edges, vertices, options, shards)
@@ -58,11 +61,25 @@ class BuildGraph(Stage):
         _log(graph)
         fingerprint = digest(([table.fingerprint for table in edges], options.model_dump()))
         facts = {**graph.counts, "dropped_hubs": graph.dropped_hubs, "fingerprint": fingerprint}
+        facts["directed"] = graph.directed
         return Outcome(graph, facts=facts)
 
 
 def _edges(run: StageContext) -> list[Snapshot]:
     return [snapshot for name, snapshot in run.inputs.items() if name.startswith("edges")]
+
+
+def _is_declared_directed(edges: list[Snapshot]) -> bool:
+    """Whether the edges say that they are directed, as a `DiGraph` or a file's banner does."""
+    directed = [table.notes["origin"] for table in edges if table.notes.get("directed")]
+    if 0 < len(directed) < len(edges):
+        raise InputError(
+            f"{directed[0]} says that it is directed, and another table of edges does not; "
+            "set graph.directed to true or false"
+        )
+    if directed:
+        log.info("graph: directed, as its input says; graph.directed=false overrules that")
+    return bool(directed)
 
 
 def _log(graph: Graph) -> None:

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 from typing import TYPE_CHECKING, Any
 
+from amble.errors import InputError
 from amble.stages.stage import Outcome, Stage, StageContext, digest
 from amble.tables import Table
 
 if TYPE_CHECKING:
+    from amble.config.inputs import Source
     from amble.engine import Executor
     from amble.inputs import Snapshot
 
 log = logging.getLogger(__name__)
+_SHOWN = 30
+_NO_SEPARATOR = "\x1f"  # No id may hold it.
 _KINDS = {"exclude": "interactions", "test": "interactions"}
 
 
@@ -66,6 +71,7 @@ class Read(Stage):
             )
         shapes = [
             (name, s.fingerprint, str(s.schema), s.src_type, s.dst_type, s.factor)
+            + ("directed",) * bool(s.notes.get("directed"))
             for name, s in found.items()
         ]
         return Outcome(
@@ -77,11 +83,15 @@ class Read(Stage):
 
     def _snapshots(self, run: StageContext, executor: Executor) -> dict[str, Snapshot]:
         from amble import inputs
+        from amble.inputs.matching import check_matches, main_inputs, share_of_vertices
 
-        options, found = self.config.input, {}
+        options, sources = self.config.input, self.config.input.sources()
         date = None if self.keeps_later_rows else run.date
-        for name, source in options.sources().items():
-            found[name] = inputs.read(
+        found: dict[str, Snapshot] = {}
+
+        def read(name: str, source: Source) -> Snapshot:
+            mains = main_inputs(name, found)
+            return inputs.read(
                 executor,
                 source,
                 _KINDS.get(name, name.partition("-")[0]),
@@ -90,25 +100,63 @@ class Read(Stage):
                 max_bad_share=options.max_bad_share if options.bad_rows == "skip" else 0,
                 may_be_empty=name == "exclude",
                 weighted=self.config.graph.weighted,
+                plain_ids=not any(m.notes["formatted_ids"] for m in mains) if mains else None,
             )
-            self._log(name, found[name])
+
+        for name, source in sources.items():
+            found[name] = read(name, source)
+            if name == "seeds" and _may_be_spaced_ids(source, found[name]):
+                with contextlib.suppress(InputError):  # Its lines may be no ids at all.
+                    lines = read(name, source.model_copy(update={"separator": _NO_SEPARATOR}))
+                    whole = share_of_vertices(executor, lines, found)
+                    if whole and whole >= share_of_vertices(executor, found[name], found):
+                        found[name] = lines
+            _log(name, found[name])
+        if "seeds" in found:
+            _log_labels(executor, found["seeds"])
         if len(options.edges) == 1 and not (options.vertices or options.edges[0].src_type):
             edges = options.edges[0]
             if listed := inputs.listed_vertices(executor, edges, found["edges"], date, run.conf):
                 found["vertices"] = listed
+        for name, source in sources.items():
+            if name != "seeds":  # They are matched with the graph that its filters leave.
+                check_matches(executor, name, found, source.min_match)
         return found
 
-    def _log(self, name: str, snapshot: Snapshot) -> None:
-        left_out = {
-            "bad rows skipped": snapshot.rejects.rows,
-            "later rows left out": snapshot.notes.get("late"),
-        }
-        extras = "".join(f", {count:,} {what}" for what, count in left_out.items() if count)
-        log.info("read: %s rows of %s%s", f"{snapshot.rows:,}", name, extras)
-        if snapshot.notes.get("directed") and "directed" not in self.config.graph.model_fields_set:
-            log.warning(
-                "%s says that it is directed; to follow that, set graph.directed=true", name
-            )
+
+def _may_be_spaced_ids(source: Source, seeds: Snapshot) -> bool:
+    """Whether `Ann Lee` was taken for an id and a label, with nothing to say that it is."""
+    is_guessed = not (source.separator or source.columns or seeds.notes.get("header"))
+    return is_guessed and seeds.notes["format"] == "csv" and seeds.notes.get("separator") == " "
+
+
+def _log(name: str, snapshot: Snapshot) -> None:
+    """One line with the rows that were read and left out, and the columns used and ignored."""
+    notes = snapshot.notes
+    left_out = {
+        "bad rows skipped": snapshot.rejects.rows,
+        "later rows left out": notes["late"],
+        "rows with no label left out": notes["unlabelled"],
+    }
+    extras = "".join(f", {count:,} {what}" for what, count in left_out.items() if count)
+    used = ", ".join(
+        own if own == column else f"{'field ' * own.isdecimal()}{own} as {column}"
+        for column, own in notes["columns"].items()
+    )
+    ignored = ", ".join(own or "(no name)" for own in notes["ignored"][:_SHOWN])
+    ignored += ", ..." * (len(notes["ignored"]) > _SHOWN)
+    rows = f"{snapshot.rows:,} rows of {name}{extras}"
+    log.info("read: %s; used %s; ignored %s", rows, used, ignored or "none")
+
+
+def _log_labels(executor: Executor, seeds: Snapshot) -> None:
+    """Each label's count, which shows a value such as `NA` that was meant as no label."""
+    from amble.engine.parquet import Parquet, tally
+
+    table = Parquet(tuple(seeds.files), seeds.rows)
+    counts = tally(executor, table, ["label"], lambda batch: batch["label"])
+    shown = ", ".join(f"{str(label)!r} {count:,}" for label, count in counts.most_common(_SHOWN))
+    log.info("read: the seeds' labels are %s%s", shown, ", ..." * (len(counts) > _SHOWN))
 
 
 def _facts(snapshot: Snapshot) -> dict[str, Any]:

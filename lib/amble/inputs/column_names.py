@@ -1,0 +1,66 @@
+"""The names that people and tools give to amble's columns.
+
+A list of names holds words that are separated by spaces. A `|` in it starts a lower rank, whose
+names count only if the input has none of a higher one. Names of one rank compete.
+"""
+
+import re
+from collections.abc import Sequence
+
+USER = "user userid | customer customerid | reviewerid visitorid"
+ITEM = "item itemid | movie movieid product productid | asin sku"
+ID = "id | vertex vertexid node nodeid"
+LABEL = "label | class category"
+TYPE = "type | vertextype nodetype"
+GRAPH = "graph graphid"
+_COUNT = "value count cnt frequency freq score"
+WEIGHT = f"weight | weights rating edgeweight | {_COUNT} combinedscore strength similarity"
+RATING = f"rating | weight count plays stars starrating | {_COUNT} playcount quantity qty overall"
+TIME = (
+    "timestamp | ts datetime | eventtime eventtimestamp eventts unixtime unixreviewtime "
+    "| date | time | eventdate createdat createdutc occurredat timestampms | dt"
+)
+
+_STEMS = [
+    ("src source", "dst target dest destination"),
+    ("from", "to"),
+    ("start", "end"),
+    ("head", "tail"),
+    ("subject", "object"),
+    ("sender", "receiver recipient"),
+    *((f"{word}1", f"{word}2") for word in ("node", "id", "vertex", "user", "protein", "gene")),
+]
+Ends = tuple[str, str]
+"""The names of an edge's start, and those of its end that belong with them."""
+
+
+def ends_named(start: str, end: str) -> Ends:
+    """Every name of the two ends that is made from these words, as `from_node_id` is."""
+    starts, ends = (
+        " ".join(word + ending for word in words.split() for ending in ("", "id", "node", "nodeid"))
+        for words in (start, end)
+    )
+    return starts, ends
+
+
+ENDS = (*(ends_named(*stems) for stems in _STEMS), (USER, ITEM))
+
+
+def plain(name: str) -> str:
+    """A name without its letter case, spaces and punctuation, or a type from RecBole or Neo4j."""
+    name = re.sub(r"^.*:((?:START_|END_)?ID)(?:\(.*\))?$", r"\1", name)
+    name = re.sub(r":(?:token|float|double|int|long|string|date|datetime)$", "", name)
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def best_places(usual: str, plains: Sequence[str | None]) -> list[int]:
+    """The positions of the names that are of the highest rank in `usual`."""
+    for rank in usual.split("|"):
+        if places := [place for place, name in enumerate(plains) if name in rank.split()]:
+            return places
+    return []
+
+
+def is_index(name: str) -> bool:
+    """Whether a column is the one in which pandas or R writes the numbers of the rows."""
+    return bool(re.fullmatch(r"|Unnamed: 0|__index_level_0__", name))

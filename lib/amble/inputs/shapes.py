@@ -1,0 +1,65 @@
+"""Delimited files that are no table of edges or interactions, though they could be read as one."""
+
+import re
+
+import numpy as np
+
+from amble.errors import InputError
+from amble.inputs.dialect import Rows
+from amble.inputs.values import NUMBER
+
+_RECENT_SECONDS = r"(?:[6-9]|1\d|20)\d{8}(?:\d{3})?"  # From 1989 on, perhaps in milliseconds.
+
+
+def is_number(value: str) -> bool:
+    return bool(re.match(NUMBER, value.replace(",", ".")))
+
+
+def refuse_matrix(rows: Rows) -> None:
+    """Raise if the rows are a square of numbers, with or without the vertices' names around it."""
+    top, *body = rows
+    names = [row[0] for row in body if row]
+    is_labelled = top in (names, ["", *names]) or (len(names) > 2 and top[1:] == names)
+    if (
+        (is_labelled and len(names) > 1 and _is_square([row[1:] for row in body]))
+        or _is_adjacency(rows)
+        or (len(top) == len(body) and _is_adjacency(body))
+    ):
+        raise InputError(
+            "it looks like an adjacency matrix. Save it as a list of edges or as MatrixMarket, or "
+            "pass a SciPy matrix from Python. If each row is one edge, set `columns`"
+        )
+
+
+def refuse_unclear_third_field(rows: Rows, columns: tuple[str, ...]) -> None:
+    """With no header, the third field is a weight. Raise if its values say otherwise."""
+    first, second, weight = columns[:3]
+    thirds = [row[2] for row in rows if len(row) > 2 and row[2]]
+    if not thirds:
+        return
+    if all(re.fullmatch(rf"{_RECENT_SECONDS}|\d+[-/]\d+[-/]\d+.*", value) for value in thirds):
+        raise InputError(
+            "the third field looks like a time, and there is no header; "
+            f"set `columns: {{timestamp: 3}}`, or `{{{weight}: 3}}` if it is the {weight}"
+        )
+    if not any(re.match(r"[-+]?[.,]?\d[-+\d.,eE'\s]*$", value) for value in thirds):
+        raise InputError(
+            f"the third field is no {weight}, and there is no header. For triples of subject, "
+            f"relation and object, set `columns: {{{first}: 1, {second}: 3}}`; to ignore the "
+            f"field, `{{{first}: 1, {second}: 2}}`; for an adjacency list, `format: adjlist`. "
+            "Ids that hold the separator must be in quotes"
+        )
+
+
+def _is_square(cells: Rows) -> bool:
+    return all(len(row) == len(cells) and all(map(is_number, row)) for row in cells)
+
+
+def _is_adjacency(cells: Rows) -> bool:
+    """Whether these are a square of numbers that could hardly be three or four edges."""
+    if len(cells) < 3 or not _is_square(cells):
+        return False
+    numbers = np.char.replace(cells, ",", ".").astype(float)
+    diagonal = set(numbers.diagonal())
+    is_mirrored = len(diagonal) == 1 and np.array_equal(numbers, numbers.T)
+    return len(cells) > 4 or diagonal == {0} or is_mirrored or set(numbers.flat) <= {0, 1}

@@ -1,0 +1,128 @@
+"""Ids that are whole numbers but were written as floats, such as `2.0` or `1e+05`.
+
+pandas, R, NumPy and Spark all write them so. They become plain digits if their whole column is of
+whole numbers. In any other column, such as one of versions, `2.0` is text like the rest.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from amble.engine import Parquet, Worker
+from amble.engine.parquet import batches
+from amble.errors import InputError
+from amble.inputs.fingerprint import fingerprint, hash_sum
+from amble.inputs.snapshot import Snapshot
+
+_DIGITS = r"-?(?:0|[1-9]\d*)"
+_POINTED = rf"^({_DIGITS})[.,]0+$"
+_SCIENTIFIC = r"^-?\d(?:(?:[.,]\d+)?[eE]\+|\.\d+E)\d\d?$"
+_GROUPED = "^-?[1-9]\\d{0,2}(?:(?:,\\d{3})+|(?:\\.\\d{3})+|(?:[\u00a0\u202f]\\d{3})+)$"
+_FORMATTED = f"{_POINTED}|{_SCIENTIFIC}|{_GROUPED}"
+_EXACT_FLOATS = 2**53
+_ADVICE = "Export the ids as text or integers, or set `ids: text` to take them as they are"
+
+
+def formatted_ids(rows: pa.RecordBatch) -> set[str]:
+    """The columns of text that hold a formatted number."""
+    return {
+        column
+        for column, values in zip(rows.schema.names, rows.columns, strict=True)
+        if pa.types.is_string(values.type) and _has_marks(values)
+        if pc.any(pc.match_substring_regex(values, _FORMATTED)).as_py()
+    }
+
+
+def with_plain_ids(worker: Worker, snapshot: Snapshot, plain: bool | None) -> Snapshot:
+    """The snapshot with plain digits in the columns that are of whole numbers.
+
+    An input whose ids must match another's is told whether they are to be `plain`. The note
+    `formatted_ids` lists the columns to look at, and afterwards those that stay as they are.
+    """
+    if not (formatted := snapshot.notes["formatted_ids"]):
+        return snapshot
+
+    def text_columns(worker: Worker, name: str) -> set[str]:
+        found = batches(worker.root, name, list(formatted))
+        return {column for batch in found for column in formatted if _holds_text(batch[column])}
+
+    texts = set().union(*worker.map(text_columns, snapshot.files))
+    if texts & {"src", "dst"}:  # A vertex must have one text at both ends.
+        texts |= {"src", "dst"}
+    if plain is not None:
+        texts = {c for c in formatted if (c in texts if c == "label" else not plain)}
+    snapshot = replace(snapshot, notes=snapshot.notes | {"formatted_ids": sorted(texts)})
+    if not (columns := set(formatted) - texts):
+        return snapshot
+
+    def rewrite(worker: Worker, name: str) -> tuple[Parquet, int]:
+        sums = []
+
+        def rewritten() -> Iterator[pa.Table]:
+            for table in batches(worker.root, name):
+                values = {c: table[c].combine_chunks() for c in table.column_names}
+                values |= {column: _plain_digits(values[column]) for column in columns}
+                rows = pa.record_batch(values, snapshot.schema)
+                sums.append(hash_sum(rows) if len(rows) else 0)
+                yield pa.table(rows)
+
+        return Parquet.write(worker, rewritten()), sum(sums)
+
+    tables, sums = zip(*worker.map(rewrite, snapshot.files), strict=True)
+    for name in snapshot.files:
+        worker.root.delete(name)
+    digest = fingerprint(snapshot.schema.names, snapshot.rows, sum(sums))
+    return replace(snapshot, files=Parquet.join(tables).files, fingerprint=digest)
+
+
+def without_points(ids: pa.Array) -> pa.Array:
+    """Texts in which `2.0` is `2`."""
+    return pc.replace_substring_regex(ids, _POINTED, r"\1")
+
+
+def _plain_digits(ids: pa.Array) -> pa.Array:
+    """Texts in which each formatted whole number is replaced by its digits."""
+    if grouped := _matching(ids, _GROUPED):
+        raise InputError(f"the id {grouped[0]!r} may have its thousands set apart. {_ADVICE}")
+    unusual = _matching(ids, rf"{_SCIENTIFIC}|^-?\d{{16,}}\.0$")
+    digits = pa.array(map(_digits, unusual), pa.string())
+    digits = digits.take(pc.index_in(ids, pa.array(unusual, pa.string())))
+    return pc.coalesce(digits, without_points(ids))
+
+
+def _refuse_rounded(ids: pa.Array) -> None:
+    """Raise at an id that a spreadsheet or a float has cut short, since it may stand for many."""
+    for text in _matching(ids, r"^\d[.,]\d+[eE]\+\d\d$"):
+        _digits(text)
+
+
+def _digits(text: str) -> str:
+    number = Decimal(text.replace(",", "."))
+    # Programs write as many digits as a float holds. Only spreadsheets, with `E+`, write fewer.
+    is_cut = "E+" in text and int(number.as_tuple().exponent) > 0
+    if is_cut or abs(number) >= _EXACT_FLOATS:
+        raise InputError(
+            f"the id {text!r} was rounded, as by a spreadsheet, so ids may have merged. {_ADVICE}"
+        )
+    return str(int(number)) if number == int(number) else text
+
+
+def _holds_text(ids: pa.ChunkedArray) -> bool:
+    """Whether some id is no whole number. A rounded one is refused whatever the others are."""
+    _refuse_rounded(ids)
+    return not pc.all(
+        pc.match_substring_regex(ids, f"^{_DIGITS}$|{_FORMATTED}"), min_count=0
+    ).as_py()
+
+
+def _matching(ids: pa.Array, pattern: str) -> list[str]:
+    return ids.filter(pc.match_substring_regex(ids, pattern)).unique().to_pylist()
+
+
+def _has_marks(texts: pa.Array) -> bool:
+    """A quick test that spares most columns the patterns. It may be true when no text has one."""
+    content = bytes(texts.buffers()[2] or b"")
+    return any(mark in content for mark in (b".", b",", b"+", b"\xa0", b"\xaf"))
