@@ -96,3 +96,10 @@ def test_a_bad_file_is_refused(tmp_path, text, message):
 )
 def test_stages_follow_the_file(overrides, expected):
     assert list(planned_stages(load(BASE, overrides))) == expected.split()
+
+
+def test_a_delta_folder_may_hold_no_credentials():
+    publish = {"delta": "abfss://lake:hunter2@account/delta"}
+    with pytest.raises(InputError, match="not in the URL") as refusal:
+        load({"input": {"edges": "e.csv"}, "output": "out", "publish": publish})
+    assert "hunter2" not in str(refusal.value)

@@ -1,8 +1,9 @@
 """Where else the tables go, and how long replaced files stay."""
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from amble.config.section import Section
+from amble.redaction import redact_values
 
 
 class PublishSettings(Section):
@@ -27,3 +28,11 @@ class PublishSettings(Section):
         description="How long a date's files stay readable after they are replaced, withdrawn or "
         "expired.",
     )
+
+    @field_validator("delta")
+    @classmethod
+    def _holds_no_credentials(cls, place: str | None) -> str | None:
+        """Manifests store it whole, so that a rollback can find the tables."""
+        if redact_values({"delta": place})["delta"] != place:
+            raise ValueError("give credentials through the environment, not in the URL")
+        return place

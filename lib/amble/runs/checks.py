@@ -18,7 +18,7 @@ _MAIN_COUNTS = ("graph.vertices", "graph.edges", "interactions")
 _FREE_COUNTS = ("test", "tables.rejects")  # These vary by nature, and shape no published result.
 
 
-class Verdict(NamedTuple):
+class CheckedRun(NamedTuple):
     """The run's stages as its manifest is to hold them, and a sentence for each failed check.
 
     Each stage has gained its checks' figures in `metrics`, and in `checks` the summaries of itself
@@ -42,7 +42,7 @@ def check(
     draft: Manifest,
     earlier: Callable[[str], Manifest | None],
     replaced: Manifest | None = None,
-) -> Verdict:
+) -> CheckedRun:
     """Compare a run with the dates before it.
 
     `draft` is the manifest that the run would publish. Only its `date`, `run`, `settings`,
@@ -68,7 +68,7 @@ def check(
     metrics = {name: value for stage in stages.values() for name, value in stage["metrics"].items()}
     failures = [each.failure for each in findings if each.failure]
     failures += _floors(settings, metrics, {f"checks.{each.name}" for each in findings})
-    return Verdict(stages, list(dict.fromkeys(failures)))
+    return CheckedRun(stages, list(dict.fromkeys(failures)))
 
 
 def _stored(summary: Summary) -> dict[str, Any]:

@@ -43,30 +43,10 @@ def publish(run: Run) -> Manifest:
 
 
 def _commit(run: Run, writer: Writer, records: dict[str, Record]) -> Manifest:
-    old = run.output.manifest(run.date)
-    run_id = uuid.uuid4().hex[:12]
+    old, run_id = run.output.manifest(run.date), uuid.uuid4().hex[:12]
     kept = kept_stages(run, old, records)
-    stages = kept.stages | {name: _entry(run, run_id, record) for name, record in records.items()}
-    settings = redact_values(run.config.model_dump(mode="json"))
-    draft = {"date": str(run.date), "run": run_id, "settings": settings, "stages": stages}
-    draft["tables"] = {
-        name: {"stage": stage, "rows": table.rows}
-        for stage, record in records.items()
-        for name, table in record.tables.items()
-    }
-    stages, failed = checks.check(run.config.checks, draft, run.earlier, old)
-    metrics = {name: value for stage in stages.values() for name, value in stage["metrics"].items()}
-    if failed and not run.force:
-        reasons = "".join(f"\n  - {failure}" for failure in failed)
-        raise CheckError(f"{run.date} is not published:{reasons}\nThe work is kept for --force.")
-    for failure in failed:
-        log.warning("published by force, although %s", failure)
-
-    tables, sources = _new_tables(run, run_id, records, metrics)
-    for name, record in records.items():
-        sources |= {stages[name]["files"][file]: at for file, at in record.files.items()}
     parent = run.earlier("read")
-    manifest = {
+    manifest: Manifest = {
         "format_version": FORMAT_VERSION,
         "amble_version": version("amble"),
         "date": str(run.date),
@@ -74,25 +54,26 @@ def _commit(run: Run, writer: Writer, records: dict[str, Record]) -> Manifest:
         "published_at": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "parent": parent and {"date": parent["date"], "run": parent["run"]},
         "input_fingerprint": records["read"].digest,
-        "settings": settings,
+        "settings": redact_values(run.config.model_dump(mode="json")),
+        "stages": kept.stages | {name: _entry(run, run_id, r) for name, r in records.items()},
+    }
+    made = {stage: record.tables for stage, record in records.items()}
+    stages, failed = _check(run, manifest | {"tables": _new_tables(run, run_id, made)[0]}, old)
+    metrics = {name: value for stage in stages.values() for name, value in stage["metrics"].items()}
+    made["publish"] = {"metrics": _metrics_table(run, metrics)}
+    new_tables, sources = _new_tables(run, run_id, made)
+    for name, record in records.items():
+        sources |= {stages[name]["files"][file]: at for file, at in record.files.items()}
+    tables = kept.tables | new_tables
+    sinks = {sink.name: {name: sink.location(name) for name in tables} for sink in run.sinks}
+    manifest |= {
         "stages": stages,
-        "tables": kept.tables | tables,
-        "sinks": (old.get("sinks", {}) if old else {})
-        | {
-            sink.name: {name: sink.location(name) for name in kept.tables | tables}
-            for sink in run.sinks
-        },
+        "tables": tables,
+        "sinks": (old or {}).get("sinks", {}) | sinks,
         "metrics": metrics,
         "failed_checks": failed,
     }
-    for name, table in tables.items():
-        Partitions(run.output).refuse_strangers(name, run.date)
-        for sink in run.sinks:
-            sink.check(name, pq.read_schema(run.work.open(sources[table["files"][0]])))
-    for name, table in kept.tables.items():  # A sink that is new to the date gets these too.
-        for sink in run.sinks:
-            if old and sink.name not in old.get("sinks", ()):
-                sink.check(name, pq.read_schema(run.output.root.open(table["files"][0])))
+    _refuse_misfits(run, tables, sources)
     run.lease([])
     if not old and run.output.records(run.date).names():
         writer.clear(str(run.date), TABLES)
@@ -100,12 +81,30 @@ def _commit(run: Run, writer: Writer, records: dict[str, Record]) -> Manifest:
     return manifest
 
 
+def _check(run: Run, draft: Manifest, old: Manifest | None) -> checks.CheckedRun:
+    checked = checks.check(run.config.checks, draft, run.earlier, old)
+    if checked.failures and not run.force:
+        reasons = "".join(f"\n  - {failure}" for failure in checked.failures)
+        raise CheckError(f"{run.date} is not published:{reasons}\nThe work is kept for --force.")
+    for failure in checked.failures:
+        log.warning("published by force, although %s", failure)
+    return checked
+
+
+def _refuse_misfits(run: Run, tables: dict[str, Any], sources: dict[str, str]) -> None:
+    """Raise if a table's folder or a sink could not take it. Its file is new, or published."""
+    for name, table in tables.items():
+        Partitions(run.output).refuse_strangers(name, run.date)
+        first = table["files"][0]
+        folder, file = (run.work, sources[first]) if first in sources else (run.output.root, first)
+        for sink in run.sinks:
+            sink.check(name, pq.read_schema(folder.open(file)))
+
+
 def _new_tables(
-    run: Run, run_id: str, records: dict[str, Record], metrics: dict[str, float]
+    run: Run, run_id: str, made: dict[str, dict[str, Parquet]]
 ) -> tuple[dict[str, Any], dict[str, str]]:
-    """The tables in the manifest, and where in the work area each of their files is."""
-    made = {stage: record.tables for stage, record in records.items()}
-    made["publish"] = {"metrics": _metrics_table(run, metrics)}
+    """The manifest's entries for what each stage `made`, and each file's place in the work area."""
     folder = run.output.run_files(run.date, run_id)
     tables: dict[str, Any] = {}
     sources: dict[str, str] = {}
