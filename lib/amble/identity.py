@@ -38,6 +38,8 @@ class Identity:
     id_type: ArrowType = _TEXT
     type_column: str | None = None
     type_type: ArrowType = _TEXT
+    plain_ids: bool = False
+    """Whether the edges wrote ids as `2.0` that are `2` here. Stored vectors may still do so."""
 
     def keys(self, table: pa.Table, column: str = "id") -> pa.Array:
         """The key of the vertex that each row of `table` names in `column`."""

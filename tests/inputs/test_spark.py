@@ -35,6 +35,13 @@ def test_a_graphframe_brings_its_edges_and_vertices(spark, worker):
     assert not (worker.root / worker.scratch).sizes()
 
 
+def test_columns_of_types_count_in_a_frame_but_not_in_a_graphframe(spark, worker):
+    edges = spark.sql("select 1 src, 2 dst, 'account' src_type, 'device' dst_type")
+    assert rows_of(adopt(worker, edges, "edges")) == [(1, 2, 1, "account", "device")]
+    graph = SimpleNamespace(vertices=spark.range(3), edges=edges)
+    assert rows_of(adopt(worker, graph, "edges")) == [(1, 2, 1)]
+
+
 def test_times_do_not_follow_the_sessions_zone(spark, load):
     zone = spark.conf.get("spark.sql.session.timeZone")
     spark.conf.set("spark.sql.session.timeZone", "Pacific/Auckland")

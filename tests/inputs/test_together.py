@@ -81,6 +81,30 @@ def test_seeds_keep_their_points_where_the_graph_does(run):
     assert list(labels.id[labels.is_seed]) == ["1.0"]
 
 
+def test_an_id_in_two_unicode_forms_asks_and_one_form_is_kept(run):
+    apart, joined = "Zoe\u0301", "Zo\u00e9"
+    assert apart in set(run("labels", edges=f"src,dst\n{apart},b\n", seeds=["b"]).id)
+    with pytest.raises(InputError, match="two Unicode forms"):
+        run("labels", edges=f"src,dst\n{apart},b\n{joined},b\n", seeds=["b"])
+    with pytest.raises(InputError, match=r"input\.seeds: .* two Unicode forms"):
+        run("labels", edges=f"src,dst\n{joined},b\n", seeds=["b", apart])
+
+
+@pytest.mark.parametrize("ending", [".0", ""], ids=["both ends", "one end"])
+def test_vectors_that_were_published_under_floats_are_continued(tmp_path, ending):
+    pairs = nx.connected_caveman_graph(6, 8).edges
+    (tmp_path / "e.csv").write_text("".join(f"{a}{ending},{b}.0\n" for a, b in pairs))
+    spaces = []
+    for date, ids in (("2025-03-01", "text"), ("2025-03-02", "auto")):
+        edges = {"path": str(tmp_path / "e.csv"), "ids": ids}
+        config = {"input": {"edges": edges}, "output": tmp_path / "out"}
+        amble.run(config | {"embedding": {"dimensions": 8}}, date, force=not ending)
+        vectors = amble.read_arrow(tmp_path / "out", "embeddings")
+        spaces += vectors["space"].unique().to_pylist()
+    assert sorted(vectors["id"].to_pylist()) == sorted(map(str, range(48)))
+    assert spaces[0] == spaces[1]
+
+
 def test_words_are_one_id_if_that_is_a_vertex(run):
     edges = "src,dst\nAnn Lee,Bo Chan\nBo Chan,Cy\nCy,Di\n"
     labels = run("labels", edges=edges, seeds="Ann Lee\nBo Chan\n")

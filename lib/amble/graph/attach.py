@@ -12,6 +12,7 @@ from amble.engine import Ref, ShardedArray, Worker, concatenate
 from amble.engine.parquet import batches
 from amble.engine.sharded_array import split
 from amble.graph.sharded_graph import Shard, ShardedGraph
+from amble.inputs.whole_numbers import plain_digits
 from amble.storage import Folder
 
 
@@ -40,7 +41,9 @@ def attach(
 
     def route(worker: Worker, name: str) -> Iterable[list[Ref]]:
         for batch in batches(folder, name):
-            keys = naming.keys(batch, column)
+            keys = naming.keys(
+                _with_plain_ids(batch, column) if naming.plain_ids else batch, column
+            )
             owners = np.searchsorted(first_hashes, identity.hashes(keys), side="right") - 1
             table = select(batch).replace_schema_metadata().append_column("key", keys)
             if known:
@@ -54,3 +57,10 @@ def attach(
 
     sent = sharded.worker.map(lambda worker, name: list(route(worker, name)), files)
     return sharded.receive([mail for mails in sent for mail in mails], match, keep=keep)
+
+
+def _with_plain_ids(batch: pa.Table, column: str) -> pa.Table:
+    ids = batch[column].combine_chunks()
+    if ids.type not in (pa.string(), pa.large_string()):
+        return batch
+    return batch.drop_columns(column).append_column(column, plain_digits(ids))

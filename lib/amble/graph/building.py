@@ -120,7 +120,9 @@ def _identity(edges: Sequence[Snapshot]) -> Identity:
         raise InputError("input.edges: a graph column must be in every table, with no vertex types")
     if any(graphs):
         return Identity(id_type, "graph_id", identity.common_type(filter(None, graphs)))
-    return Identity(id_type, "type" if any(types) else None)
+    plain_ids = any(table.notes.get("plain_ids") for table in edges)
+    plain_ids &= not any(table.notes.get("formatted_ids") for table in edges)
+    return Identity(id_type, "type" if any(types) else None, plain_ids=plain_ids)
 
 
 def _send_all_keys(

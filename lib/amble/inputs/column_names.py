@@ -21,15 +21,6 @@ TIME = (
     "| date | time | eventdate createdat createdutc occurredat timestampms | dt"
 )
 
-_STEMS = [
-    ("src source", "dst target dest destination"),
-    ("from", "to"),
-    ("start", "end"),
-    ("head", "tail"),
-    ("subject", "object"),
-    ("sender", "receiver recipient"),
-    *((f"{word}1", f"{word}2") for word in ("node", "id", "vertex", "user", "protein", "gene")),
-]
 Ends = tuple[str, str]
 """The names of an edge's start, and those of its end that belong with them."""
 
@@ -43,7 +34,21 @@ def ends_named(start: str, end: str) -> Ends:
     return starts, ends
 
 
-ENDS = (*(ends_named(*stems) for stems in _STEMS), (USER, ITEM))
+ENDS = (
+    ends_named("src source", "dst target dest destination"),
+    ends_named("from", "to"),
+    ends_named("node1", "node2"),
+    ends_named("id1", "id2"),
+    (USER, ITEM),
+)
+RARE_ENDS = (
+    ends_named("start", "end"),
+    ends_named("head", "tail"),
+    ends_named("subject", "object"),
+    ends_named("sender", "receiver recipient"),
+    *(ends_named(f"{word}1", f"{word}2") for word in ("vertex", "user", "protein", "gene")),
+)
+"""These often mean something else, so they count only if no pair of `ENDS` is whole."""
 
 
 def plain(name: str) -> str:

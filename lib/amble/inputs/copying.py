@@ -13,6 +13,7 @@ from amble.inputs import input_file
 from amble.inputs.bad_rows import describe, rejects_of, renumbered
 from amble.inputs.fingerprint import fingerprint, hash_sum
 from amble.inputs.first_rows import Sightings
+from amble.inputs.lookalikes import decomposed_ids
 from amble.inputs.raw import Part, RawInput
 from amble.inputs.schemas import InputSchema
 from amble.inputs.snapshot import Snapshot
@@ -21,6 +22,7 @@ from amble.inputs.whole_numbers import formatted_ids
 
 EXAMPLES = 5
 FEW_BAD = 0.1
+_DECOMPOSED_SAMPLE = 100
 
 
 @dataclass
@@ -34,6 +36,7 @@ class _Tally:
     unlabelled: int = 0
     formatted: set[str] = field(default_factory=set)
     """The columns that hold an id such as `2.0`."""
+    decomposed: list[str] = field(default_factory=list)
     hash_sum: int = 0
     examples: list[pa.Table] = field(default_factory=list)
     rejects: list[Ref] = field(default_factory=list)
@@ -74,7 +77,12 @@ def make_snapshot(worker: Worker, raw: RawInput, schema: InputSchema, rules: Rul
         fingerprint(validator.kept.names, good.rows, sum(tally.hash_sum for tally in tallies)),
         Parquet.join(worker.map(_write_rejects, skipped)),
         notes,
+        decomposed=_least({id for tally in tallies for id in tally.decomposed}),
     )
+
+
+def _least(ids: set[str]) -> list[str]:
+    return sorted(ids)[:_DECOMPOSED_SAMPLE]
 
 
 def _tasks(parts: Sequence[Part]) -> list[list[Part]]:
@@ -116,6 +124,7 @@ def _copy(
                 tally.unlabelled += unlabelled
                 if len(good):
                     tally.formatted |= formatted_ids(good)
+                    tally.decomposed = _least({*tally.decomposed, *decomposed_ids(good)})
                     tally.hash_sum += hash_sum(good)
                     yield pa.table(good)
 
@@ -137,8 +146,9 @@ def _enforce(rules: Rules, good: int, tallies: Sequence[_Tally], announced: int 
             lines.append(f"That is more than input.max_bad_share ({rules.max_bad_share:g}) allows.")
         elif bad > max(1, FEW_BAD * total) or bad == total:
             lines.append(
-                "With so many, the input is likely misread. Check its `columns`, `header`, "
-                "`separator` and `format`; an adjacency list needs `format: adjlist`."
+                "With so many, the input is likely misread. Unless a row above names a setting, "
+                "check its `columns` (`{weight: null}` leaves one out), `header` and `separator`; "
+                "an adjacency list needs `format: adjlist`."
             )
         elif rules.date:
             more = f" and `input.max_bad_share` over {bad / total:.2g}" * (bad > 0.01 * total)

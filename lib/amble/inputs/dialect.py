@@ -91,7 +91,7 @@ class Dialect:
         broken, spaced = np.zeros(len(rows), bool), self.separator == " "
         rows = pc.ascii_trim(rows, " \t") if spaced else rows
         # Arrow's white space includes two control characters that separate nothing here.
-        if not any(has_byte(rows, byte) for byte in (b'"', b"\v", b"\f")):
+        if not has_byte(rows, b'"', b"\v", b"\f"):
             lists = (
                 pc.ascii_split_whitespace(rows)
                 if spaced

@@ -36,7 +36,7 @@ def open_edge_list(files: Sequence[InputFile], source: Source, schema: InputSche
     """Rows of two ids and a Python dictionary, which `networkx.write_edgelist` writes."""
     with about(files[0].name):
         head = files[0].head()
-        mark = re.search(f"(?m)(.){_ATTRIBUTES}\\s*$", head)
+        mark = re.search(rf"(.){_ATTRIBUTES}\s*(?:[\r\n]|$)", head)
         if not mark or len(schema.order) < 4:
             raise InputError("an `edgelist` has two ids and a dictionary in each row of edges")
         keys = list(dict.fromkeys(re.findall(r"[{ ]'(\w+)': ", head)))

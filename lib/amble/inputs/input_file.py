@@ -73,7 +73,7 @@ class InputFile:
             return "orc"
         if suffix == "mtx" or re.match(rb"(?i)\s*%+ ?matrixmarket +matrix", start):
             return "mtx"
-        if suffix not in _SUFFIXES and re.match(rb"[^{\r\n]+[^\w\"]\{(?:'.*)?\}\r?\n", start):
+        if suffix not in _SUFFIXES and re.match(rb"[^{\r\n]+[^\w\"]\{(?:'.*)?\}\s*[\r\n]", start):
             return "edgelist"
         return _SUFFIXES.get(suffix, "json" if re.match(rb'\s*(?:\[\s*)?\{\s*"', start) else "csv")
 

@@ -44,7 +44,8 @@ def open_json(files: Sequence[InputFile], source: Source, schema: InputSchema) -
             if any(isinstance(found.get(key), list | dict) for found in objects):
                 raise InputError(f"column '{key}' is nested; it must hold single values")
     absent = [column for column in schema.usual if column not in {*columns, *source.columns}]
-    unseen = [c for c in absent if c not in keys and schema.usual[c]]
+    likeliest = (rank for c in absent for rank in schema.usual[c].split("|")[:2])
+    unseen = [key for rank in likeliest for key in rank.split() if key not in keys]
     parts = []
     for file, array in zip(files, arrays, strict=True):
         parse = partial(_parse, read_elements if array else read_lines, columns, unseen)
@@ -74,7 +75,7 @@ def _first_objects(files: Sequence[InputFile], arrays: Sequence[bool]) -> list[d
 def _parse(
     read: LineReader, columns: dict[str, str], unseen: Sequence[str], span: Span
 ) -> Iterator[RawRows]:
-    """`unseen` are those of amble's columns that the first objects lack."""
+    """`unseen` are the likeliest names of the columns that the first objects lack."""
     keys = list(dict.fromkeys([*columns.values(), *unseen]))
     for lines in read(span):
         lines = lines.without(~lines.matching(r"\S"))

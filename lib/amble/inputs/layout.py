@@ -12,7 +12,7 @@ from amble.inputs.column_names import plain
 from amble.inputs.dialect import COMMENT, Dialect, Rows
 from amble.inputs.schemas import InputSchema
 from amble.inputs.separators import find_separator
-from amble.inputs.shapes import is_number, refuse_matrix, refuse_unclear_third_field
+from amble.inputs.shapes import is_number, refuse_matrix, refuse_unclear_third_field, refuse_units
 
 MAX_TITLE_ROWS = 20
 SAMPLE_ROWS = 1000
@@ -87,6 +87,8 @@ def find_layout(head: str, source: Source, schema: InputSchema) -> Layout | None
     )
     if is_guessed and not names and width > 2:
         refuse_unclear_third_field(data, schema.order)
+    if names and data and source.header is None:
+        refuse_units(data, places.values())
     settled = names or source.header is False or schema.looked_up
     return Layout(
         dialect,

@@ -11,6 +11,8 @@ from amble import identity
 from amble.engine import Worker
 from amble.engine.parquet import batches
 from amble.errors import InputError
+from amble.inputs.lookalikes import composed
+from amble.inputs.schemas import holds_ids
 from amble.inputs.snapshot import Snapshot
 
 SAMPLE_IDS = 10_000
@@ -79,6 +81,18 @@ def check_matches(worker: Worker, name: str, inputs: Mapping[str, Snapshot], lea
         )
 
 
+def refuse_lookalikes(worker: Worker, name: str, inputs: Mapping[str, Snapshot]) -> None:
+    """Refuse the input `name` if one of its ids is also in the inputs with other bytes."""
+    if not (twins := [composed(id) for id in inputs[name].decomposed]):
+        return
+    columns = [(s, c) for s in inputs.values() for c in s.schema.names if holds_ids(c)]
+    if (found := _are_known(worker, identity.text(pa.array(twins)), columns)).any():
+        raise InputError(
+            f"input.{name}: {twins[found.argmax()]!r} is written in two Unicode forms, which would "
+            "be two ids. Normalise the inputs to NFC, or set `ids: text` to keep the forms apart"
+        )
+
+
 def both_sides(one: str, ids: Iterable[str], other: str, others: Iterable[str]) -> str:
     """A few ids of two inputs, which shows how differently they are written."""
     ours, theirs = (", ".join(map(repr, sorted(some)[:_EXAMPLES])) for some in (ids, others))
@@ -89,7 +103,17 @@ def _share_known(
     worker: Worker, own: Columns, known: Columns, typed: bool = False, form: Form = lambda ids: ids
 ) -> float:
     """The share of the distinct ids in `own` that are in `known` too, judged by a sample."""
-    sample = form(_sample(worker, own, typed))
+    return float(_are_known(worker, form(_sample(worker, own, typed)), known, typed, form).mean())
+
+
+def _are_known(
+    worker: Worker,
+    sample: pa.Array,
+    known: Columns,
+    typed: bool = False,
+    form: Form = lambda ids: ids,
+) -> np.ndarray:
+    """A mask of the keys in `sample` that some row of `known` has."""
 
     def seen(worker: Worker, file: tuple[Snapshot, str, str]) -> np.ndarray:
         found = np.zeros(len(sample), bool)
@@ -100,7 +124,7 @@ def _share_known(
                 break
         return found
 
-    return float(np.logical_or.reduce(worker.map(seen, _files(known))).mean())
+    return np.logical_or.reduce(worker.map(seen, _files(known)))
 
 
 def _sample(worker: Worker, columns: Columns, typed: bool) -> pa.Array:

@@ -22,13 +22,14 @@ def mask(condition: pa.Array) -> np.ndarray:
     return condition.fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def has_byte(texts: pa.Array, byte: bytes) -> bool:
-    """Whether any of the texts holds `byte`, which is far quicker to tell than which ones do."""
+def has_byte(texts: pa.Array, *wanted: bytes) -> bool:
+    """Whether any of the texts holds a `wanted` byte, which is far quicker to tell than which."""
     _, offsets, data = texts.buffers()
     if not len(texts) or not data:
         return False
     start, stop = np.frombuffer(offsets, np.int32)[[texts.offset, texts.offset + len(texts)]]
-    return byte in data[start:stop].to_pybytes()
+    content = data[start:stop].to_pybytes()
+    return any(byte in content for byte in wanted)
 
 
 @dataclass(frozen=True)

@@ -120,6 +120,8 @@ def _open_data(source: Source, schema: InputSchema, staging: Folder) -> RawInput
         data = vertices
     elif is_graphframe(data):
         data = data.edges
+        if schema.name == "edges":  # Its vertices have distinct ids, whatever their types.
+            schema = schema.without_vertex_types()
     if is_spark_frame(data):
         from amble.inputs import spark
 

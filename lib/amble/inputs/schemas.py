@@ -41,9 +41,12 @@ class InputSchema:
         """The schema of edges whose types are settings, after which their columns may be named."""
         if not (src_type and dst_type):
             return self
-        usual = self.usual | dict.fromkeys(_VERTEX_TYPES, "")
         named = [ends_named(plain(src_type), plain(dst_type))] * (src_type != dst_type)
-        return replace(self, usual=usual, ends=(*self.ends, *named))
+        return replace(self.without_vertex_types(), ends=(*self.ends, *named))
+
+    def without_vertex_types(self) -> "InputSchema":
+        """The schema of edges in which no usual name stands for a column of types."""
+        return replace(self, usual=self.usual | dict.fromkeys(_VERTEX_TYPES, ""))
 
     def recognise(self, names: Sequence[str], chosen: Chosen) -> dict[str, int]:
         """The positions of the columns that `names` holds under a chosen or usual name."""
@@ -136,11 +139,14 @@ class InputSchema:
         """The names for `src` and `dst`: of the pairs that are whole or, if none is, of any."""
         if not self.ends or {"src", "dst"} <= set(plains):
             return {}
-        whole = [pair for pair in self.ends if all(best_places(end, plains) for end in pair)]
+        whole, rare = (
+            [pair for pair in pairs if all(best_places(end, plains) for end in pair)]
+            for pairs in (self.ends, usual_names.RARE_ENDS)
+        )
         return {
             column: " ".join(
                 str(plains[place])
-                for pair in whole or self.ends
+                for pair in whole or rare or self.ends
                 for place in best_places(pair[side], plains)
             )
             for side, column in enumerate(("src", "dst"))
@@ -167,7 +173,8 @@ def declared_types(columns: Mapping[str, str]) -> tuple[str, str] | None:
     start, end = (name.partition("_ID(")[2].removesuffix(")") for name in (src, dst))
     if start and end and start != end:
         return start, end
-    users, items = usual_names.USER, usual_names.ITEM
+    # Ids under the names of the lowest rank, such as `asin`, are not numbers that could clash.
+    users, items = (names.rpartition("|")[0] for names in (usual_names.USER, usual_names.ITEM))
     is_bipartite = best_places(users, [plain(src)]) and best_places(items, [plain(dst)])
     return ("user", "item") if is_bipartite else None
 

@@ -1,6 +1,7 @@
 """Delimited files that are no table of edges or interactions, though they could be read as one."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 
@@ -48,6 +49,17 @@ def refuse_unclear_third_field(rows: Rows, columns: tuple[str, ...]) -> None:
             f"relation and object, set `columns: {{{first}: 1, {second}: 3}}`; to ignore the "
             f"field, `{{{first}: 1, {second}: 2}}`; for an adjacency list, `format: adjlist`. "
             "Ids that hold the separator must be in quotes"
+        )
+
+
+def refuse_units(rows: Rows, places: Collection[int]) -> None:
+    """Raise if the row under a header holds dashes or units, above columns of numbers."""
+    first, *rest = ([row[at] for at in places if at < len(row)] for row in rows)
+    is_marked = first and all(re.fullmatch(r"[-–—]+|\(.*\)|\[.*\]", value) for value in first)
+    if is_marked and rest and all(is_number(value) for row in rest for value in row):
+        raise InputError(
+            "the row under the header looks like one of units; remove it, or set `header: true` "
+            "to read it as data"
         )
 
 

@@ -30,6 +30,8 @@ class Snapshot:
     dst_type: str | None = None
     factor: float = 1.0
     """For edges, what their weights are multiplied by."""
+    decomposed: Sequence[str] = ()
+    """Some of the ids that Unicode can also write in a composed form."""
 
     def type_of(self, column: str) -> pa.DataType | None:
         """The type of a column, or None if the input has no such column."""

@@ -120,6 +120,10 @@ class Validator:
         given = values[column]
         if column in NUMBERS:
             return check_numbers(given, column, self.rules.decimal)
+        if column == "label":
+            labels, faults = check_ids(given, self._type(column))
+            reasons = {EMPTY: f"{EMPTY}; to leave such rows out, set `missing: ['']`"}
+            return Checked(labels, [Fault(rows, reasons.get(why, why)) for rows, why in faults])
         if column != "timestamp":
             return check_ids(given, self._type(column))
         times, faults = check_times(given, self.rules.date_format, values.get(_CLOCK))

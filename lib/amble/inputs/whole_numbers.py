@@ -15,13 +15,16 @@ from amble.engine import Parquet, Worker
 from amble.engine.parquet import batches
 from amble.errors import InputError
 from amble.inputs.fingerprint import fingerprint, hash_sum
+from amble.inputs.raw import has_byte
 from amble.inputs.snapshot import Snapshot
 
 _DIGITS = r"-?(?:0|[1-9]\d*)"
 _POINTED = rf"^({_DIGITS})[.,]0+$"
 _SCIENTIFIC = r"^-?\d(?:(?:[.,]\d+)?[eE]\+|\.\d+E)\d\d?$"
 _GROUPED = "^-?[1-9]\\d{0,2}(?:(?:,\\d{3})+|(?:\\.\\d{3})+|(?:[\u00a0\u202f]\\d{3})+)$"
-_FORMATTED = f"{_POINTED}|{_SCIENTIFIC}|{_GROUPED}"
+_FULL_WIDTH = "^[１-９][０-９]*$"  # As a Japanese or Chinese keyboard types them.
+_FORMATTED = f"{_POINTED}|{_SCIENTIFIC}|{_GROUPED}|{_FULL_WIDTH}"
+_MARKS = (b".", b",", b"+", b"\xa0", b"\xaf", b"\xef")  # Every formatted number has such a byte.
 _EXACT_FLOATS = 2**53
 _ADVICE = "Export the ids as text or integers, or set `ids: text` to take them as they are"
 
@@ -31,7 +34,7 @@ def formatted_ids(rows: pa.RecordBatch) -> set[str]:
     return {
         column
         for column, values in zip(rows.schema.names, rows.columns, strict=True)
-        if pa.types.is_string(values.type) and _has_marks(values)
+        if pa.types.is_string(values.type) and has_byte(values, *_MARKS)
         if pc.any(pc.match_substring_regex(values, _FORMATTED)).as_py()
     }
 
@@ -41,6 +44,7 @@ def with_plain_ids(worker: Worker, snapshot: Snapshot, plain: bool | None) -> Sn
 
     An input whose ids must match another's is told whether they are to be `plain`. The note
     `formatted_ids` lists the columns to look at, and afterwards those that stay as they are.
+    The note `plain_ids` lists those that were changed.
     """
     if not (formatted := snapshot.notes["formatted_ids"]):
         return snapshot
@@ -64,7 +68,7 @@ def with_plain_ids(worker: Worker, snapshot: Snapshot, plain: bool | None) -> Sn
         def rewritten() -> Iterator[pa.Table]:
             for table in batches(worker.root, name):
                 values = {c: table[c].combine_chunks() for c in table.column_names}
-                values |= {column: _plain_digits(values[column]) for column in columns}
+                values |= {column: _exact_digits(values[column]) for column in columns}
                 rows = pa.record_batch(values, snapshot.schema)
                 sums.append(hash_sum(rows) if len(rows) else 0)
                 yield pa.table(rows)
@@ -75,44 +79,40 @@ def with_plain_ids(worker: Worker, snapshot: Snapshot, plain: bool | None) -> Sn
     for name in snapshot.files:
         worker.root.delete(name)
     digest = fingerprint(snapshot.schema.names, snapshot.rows, sum(sums))
-    return replace(snapshot, files=Parquet.join(tables).files, fingerprint=digest)
+    notes = snapshot.notes | {"plain_ids": sorted(columns)}
+    return replace(snapshot, files=Parquet.join(tables).files, fingerprint=digest, notes=notes)
 
 
-def without_points(ids: pa.Array) -> pa.Array:
-    """Texts in which `2.0` is `2`."""
-    return pc.replace_substring_regex(ids, _POINTED, r"\1")
+def plain_digits(ids: pa.Array) -> pa.Array:
+    """Texts in which each whole number that is written as a float is replaced by its digits."""
+    unusual = _matching(ids, f"{_SCIENTIFIC}|{_FULL_WIDTH}")
+    numbers = (Decimal(text.replace(",", ".")) for text in unusual)
+    digits = pa.array((str(int(n)) if n == int(n) else None for n in numbers), ids.type)
+    digits = digits.take(pc.index_in(ids, pa.array(unusual, ids.type)))
+    return pc.coalesce(digits, pc.replace_substring_regex(ids, _POINTED, r"\1"))
 
 
-def _plain_digits(ids: pa.Array) -> pa.Array:
-    """Texts in which each formatted whole number is replaced by its digits."""
+def _exact_digits(ids: pa.Array) -> pa.Array:
+    """`plain_digits`, unless an id leaves a doubt about its number."""
     if grouped := _matching(ids, _GROUPED):
         raise InputError(f"the id {grouped[0]!r} may have its thousands set apart. {_ADVICE}")
-    unusual = _matching(ids, rf"{_SCIENTIFIC}|^-?\d{{16,}}\.0$")
-    digits = pa.array(map(_digits, unusual), pa.string())
-    digits = digits.take(pc.index_in(ids, pa.array(unusual, pa.string())))
-    return pc.coalesce(digits, without_points(ids))
+    _refuse_rounded(_matching(ids, rf"{_SCIENTIFIC}|^-?\d{{16,}}\.0$"))
+    return plain_digits(ids)
 
 
-def _refuse_rounded(ids: pa.Array) -> None:
+def _refuse_rounded(texts: list[str]) -> None:
     """Raise at an id that a spreadsheet or a float has cut short, since it may stand for many."""
-    for text in _matching(ids, r"^\d[.,]\d+[eE]\+\d\d$"):
-        _digits(text)
-
-
-def _digits(text: str) -> str:
-    number = Decimal(text.replace(",", "."))
-    # Programs write as many digits as a float holds. Only spreadsheets, with `E+`, write fewer.
-    is_cut = "E+" in text and int(number.as_tuple().exponent) > 0
-    if is_cut or abs(number) >= _EXACT_FLOATS:
-        raise InputError(
-            f"the id {text!r} was rounded, as by a spreadsheet, so ids may have merged. {_ADVICE}"
-        )
-    return str(int(number)) if number == int(number) else text
+    for text in texts:
+        number = Decimal(text.replace(",", "."))
+        # Programs write as many digits as a float holds. Only spreadsheets, with `E+`, write fewer.
+        is_cut = "E+" in text and int(number.as_tuple().exponent) > 0
+        if is_cut or abs(number) >= _EXACT_FLOATS:
+            raise InputError(f"the id {text!r} was rounded, so ids may have merged. {_ADVICE}")
 
 
 def _holds_text(ids: pa.ChunkedArray) -> bool:
     """Whether some id is no whole number. A rounded one is refused whatever the others are."""
-    _refuse_rounded(ids)
+    _refuse_rounded(_matching(ids, r"^\d[.,]\d+[eE]\+\d\d$"))
     return not pc.all(
         pc.match_substring_regex(ids, f"^{_DIGITS}$|{_FORMATTED}"), min_count=0
     ).as_py()
@@ -120,9 +120,3 @@ def _holds_text(ids: pa.ChunkedArray) -> bool:
 
 def _matching(ids: pa.Array, pattern: str) -> list[str]:
     return ids.filter(pc.match_substring_regex(ids, pattern)).unique().to_pylist()
-
-
-def _has_marks(texts: pa.Array) -> bool:
-    """A quick test that spares most columns the patterns. It may be true when no text has one."""
-    content = bytes(texts.buffers()[2] or b"")
-    return any(mark in content for mark in (b".", b",", b"+", b"\xa0", b"\xaf"))

@@ -11,7 +11,7 @@ from amble.config.inputs import Source
 from amble.errors import InputError
 from amble.inputs.reading import open_files
 from amble.inputs.schemas import SCHEMAS
-from amble.inputs.whole_numbers import without_points
+from amble.inputs.whole_numbers import plain_digits
 from amble.output.published import names_of
 
 
@@ -35,7 +35,7 @@ def given_labels(
         types = columns.get("type", columns.get("graph"))
         yield names_of(ids, types), columns["label"]
         if pa.types.is_string(ids.type):  # On the map, `2.0` is `2` unless it is a vertex itself.
-            yield names_of(without_points(ids), types), columns["label"]
+            yield names_of(plain_digits(ids.combine_chunks()), types), columns["label"]
 
 
 def _null_if_empty(values: pa.Array) -> pa.ChunkedArray:

@@ -83,7 +83,12 @@ class Read(Stage):
 
     def _snapshots(self, run: StageContext, executor: Executor) -> dict[str, Snapshot]:
         from amble import inputs
-        from amble.inputs.matching import check_matches, main_inputs, share_of_vertices
+        from amble.inputs.matching import (
+            check_matches,
+            main_inputs,
+            refuse_lookalikes,
+            share_of_vertices,
+        )
 
         options, sources = self.config.input, self.config.input.sources()
         date = None if self.keeps_later_rows else run.date
@@ -119,6 +124,8 @@ class Read(Stage):
             if listed := inputs.listed_vertices(executor, edges, found["edges"], date, run.conf):
                 found["vertices"] = listed
         for name, source in sources.items():
+            if source.ids == "auto":
+                refuse_lookalikes(executor, name, found)
             if name != "seeds":  # They are matched with the graph that its filters leave.
                 check_matches(executor, name, found, source.min_match)
         return found
