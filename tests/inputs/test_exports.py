@@ -75,6 +75,10 @@ def test_edges(load, any_pieces, text, expected):
         ("src;dst / 1;1.000 / 2;3", "thousands"),
         ("ann\tknows\tbo / bo\tknows\tcy", r"triples.*src: 1, dst: 3"),
         ("src,dst / -,- / 1,2 / 2,3", "units"),
+        ("1 knows 2 / 2 likes 3 / 3 knows 1", "triples"),
+        ('*Vertices 2 / 1 "a" / 2 "b" / *Edges / 1 2', "Pajek"),
+        ("c a road map / p sp 3 2 / a 1 2 5 / a 2 3 4", "DIMACS"),
+        ("1: 2 / 2: 3", "adjacency list with colons"),
         ("1 2 1700000000 / 2 3 1700000100", "timestamp: 3"),
         ("0 1 0 / 1 0 1 / 0 1 0", "adjacency matrix"),
         ("0,1,0,2 / 1,0,1,0 / 0,1,0,0 / 3,0,0,0", "adjacency matrix"),
@@ -170,6 +174,12 @@ def test_a_folder_gives_seeds_their_label(load, tmp_path, header):
         (tmp_path / "s" / f"label={label}").mkdir(parents=True)
         (tmp_path / "s" / f"label={label}" / "p.csv").write_text(f"{header}{id}\n")
     assert rows_of(load(path=tmp_path / "s", kind="seeds")) == [("a", "7", 1), ("b", "07", 1)]
+
+
+def test_the_index_of_a_series_is_not_dropped_from_seeds(load):
+    assert rows_of(load(",id\n0,a\n", "seeds")) == [("a", "seed", 1)]
+    with pytest.raises(InputError, match="no column for id"):
+        load(",0\na,x\nb,y\n", "seeds")
 
 
 def test_missing_names_the_values_that_are_no_label(load):

@@ -1,5 +1,6 @@
 """Read an input's parts in tasks, and keep the rows that the validator passes as its snapshot."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -151,7 +152,8 @@ def _enforce(rules: Rules, good: int, tallies: Sequence[_Tally], announced: int 
                 "an adjacency list needs `format: adjlist`."
             )
         elif rules.date:
-            more = f" and `input.max_bad_share` over {bad / total:.2g}" * (bad > 0.01 * total)
+            share = math.ceil(100 * bad / total) / 100
+            more = f" and `input.max_bad_share: {share}`" * (share > 0.01)
             lines.append(f"To skip bad rows, set `input.bad_rows: skip`{more}.")
         raise InputError("\n".join(lines))
     if not good and not rules.may_be_empty:

@@ -12,7 +12,13 @@ from amble.inputs.column_names import plain
 from amble.inputs.dialect import COMMENT, Dialect, Rows
 from amble.inputs.schemas import InputSchema
 from amble.inputs.separators import find_separator
-from amble.inputs.shapes import is_number, refuse_matrix, refuse_unclear_third_field, refuse_units
+from amble.inputs.shapes import (
+    is_number,
+    refuse_matrix,
+    refuse_other_formats,
+    refuse_unclear_third_field,
+    refuse_units,
+)
 
 MAX_TITLE_ROWS = 20
 SAMPLE_ROWS = 1000
@@ -63,6 +69,7 @@ def find_layout(head: str, source: Source, schema: InputSchema) -> Layout | None
         return None
     is_guessed = len(schema.order) > 3 and not source.columns  # Edges or interactions
     if is_guessed and not is_header(rows[0]):
+        refuse_other_formats(texts)
         refuse_matrix(rows)
     start = 0 if source.header is False else _header_end(rows, is_header, source.header)
     words = dialect.split([remarks[-1].lstrip("#% ")])[0] if remarks else []

@@ -68,7 +68,8 @@ class InputSchema:
             if name is not None and column not in found:
                 found[column] = _position(column, name, names)
         others = [place for place in range(len(names)) if place not in found.values()]
-        if len(names) > len(self.required):
+        # A Series of labels has its ids in the index.
+        if len(names) > len(self.required) and ("id" in found or not self.looked_up):
             others = [place for place in others if not is_index(names[place])]
         missing = [column for column in self.required if column not in found]
         if "graph" in found and "id" in missing:  # Labels of whole graphs.

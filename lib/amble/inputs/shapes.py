@@ -10,10 +10,27 @@ from amble.inputs.dialect import Rows
 from amble.inputs.values import NUMBER
 
 _RECENT_SECONDS = r"(?:[6-9]|1\d|20)\d{8}(?:\d{3})?"  # From 1989 on, perhaps in milliseconds.
+_OTHER_FORMATS = {
+    r"(?i)\*(?:vertices \d|network )": "a Pajek file",
+    r"(?:c\b.*\n)*p [a-z]+ \d+ \d+\s": "a DIMACS file",
+    r"(?:strict )?(?:di)?graph(?: \w+)?\s*[{\[]": "a DOT or GML file",
+    r"(?:[^\s,;]+:(?: .*)?(?:\n|$))+$": "an adjacency list with colons",
+}
 
 
 def is_number(value: str) -> bool:
     return bool(re.match(NUMBER, value.replace(",", ".")))
+
+
+def refuse_other_formats(texts: list[str]) -> None:
+    """Raise if the rows start as those of a format for graphs that amble does not read."""
+    start = "\n".join(texts[:50])
+    for pattern, name in _OTHER_FORMATS.items():
+        if re.match(pattern, start):
+            raise InputError(
+                f"it looks like {name}; save it as a list of edges, or load it with NetworkX and "
+                "pass the graph. If each row is one edge, set `columns`"
+            )
 
 
 def refuse_matrix(rows: Rows) -> None:
@@ -43,11 +60,12 @@ def refuse_unclear_third_field(rows: Rows, columns: tuple[str, ...]) -> None:
             "the third field looks like a time, and there is no header; "
             f"set `columns: {{timestamp: 3}}`, or `{{{weight}: 3}}` if it is the {weight}"
         )
-    if not any(re.match(r"[-+]?[.,]?\d[-+\d.,eE'\s]*$", value) for value in thirds):
+    is_words = not any(re.match(r"[-+]?[.,]?\d[-+\d.,eE'\s]*$", value) for value in thirds)
+    if is_words or (first == "src" and _are_numbered_triples(rows)):
         raise InputError(
-            f"the third field is no {weight}, and there is no header. For triples of subject, "
-            f"relation and object, set `columns: {{{first}: 1, {second}: 3}}`; to ignore the "
-            f"field, `{{{first}: 1, {second}: 2}}`; for an adjacency list, `format: adjlist`. "
+            f"there is no header, and the third field looks like no {weight}. For triples of "
+            f"subject, relation and object, set `columns: {{{first}: 1, {second}: 3}}`; to ignore "
+            f"the field, `{{{first}: 1, {second}: 2}}`; for an adjacency list, `format: adjlist`. "
             "Ids that hold the separator must be in quotes"
         )
 
@@ -61,6 +79,15 @@ def refuse_units(rows: Rows, places: Collection[int]) -> None:
             "the row under the header looks like one of units; remove it, or set `header: true` "
             "to read it as data"
         )
+
+
+def _are_numbered_triples(rows: Rows) -> bool:
+    """Whether words stand between numbers, of which most of the last are among the first."""
+    triples = [row for row in rows if len(row) == 3]
+    if not triples or not all(a.isdecimal() and not is_number(b) for a, b, _ in triples):
+        return False
+    subjects, relations, objects = map(set, zip(*triples, strict=True))
+    return len(relations) < len(objects) < 2 * len(objects & subjects)
 
 
 def _is_square(cells: Rows) -> bool:
