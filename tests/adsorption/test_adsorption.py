@@ -102,7 +102,9 @@ def test_auto_reaches_the_linear_forms_answer_in_few_rounds(tmp_path):
         run(tmp_path, sharded, SEEDS, **options)
         for options in ({}, {"method": "linear", "tolerance": 1e-9})
     )
-    np.testing.assert_allclose(matrix_of(averaged, sharded), matrix_of(solved, sharded), atol=1e-4)
+    np.testing.assert_allclose(averaged.mass, solved.mass, atol=1e-4)
+    # Calibration magnifies small differences between the labels' shares.
+    assert scores(averaged) == pytest.approx(scores(solved), abs=5e-3)
     assert facts["rounds"] < 100  # Plain rounds take several hundred.
 
 
@@ -182,17 +184,6 @@ def test_a_single_label_is_graded(tmp_path):
     sharded = sharded_graph_of(tmp_path, "s-x t-x u-x x-m m-y y-z")
     score = scores(run(tmp_path, sharded, [(seed, "fraud") for seed in "stu"])[0])
     assert 1 > score["x", "fraud"] > score["y", "fraud"] > 0
-
-
-@pytest.mark.parametrize(("guilty", "power"), [("hubs", 1), ("leaves", 0)])
-def test_single_label_learns_whether_degree_is_evidence(tmp_path, guilty, power):
-    random = np.random.default_rng(0)
-    busy = [(hub, int(other)) for hub in range(60) for other in random.integers(60, 2000, 150)]
-    ring = [(leaf, 2000 + (leaf + step) % 60) for leaf in range(2000, 2060) for step in (1, 7)]
-    joins = [(leaf, leaf - 2000) for leaf in range(2000, 2060) for _ in range(3)]
-    seeds = [(vertex + 2000 * (guilty == "leaves"), "fraud") for vertex in range(60)]
-    _, facts = run(tmp_path, sharded_graph_of(tmp_path, busy + ring + joins), seeds)
-    assert (facts["degree_power"] > 0) == (power > 0)
 
 
 @pytest.mark.parametrize("method", ["averaging", "linear"])

@@ -1,12 +1,20 @@
-"""Adsorption's accuracy, memory and speed."""
+"""Adsorption's accuracy, calibration, memory and speed."""
 
 from functools import partial
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import average_precision_score
 
-from amble.adsorption import label
-from amble.config import Settings
+from tests.adsorption.planted import (
+    calibration_error,
+    draw_seeds,
+    fraud_rings,
+    personalised_pagerank,
+    plain_propagation,
+    planted_classes,
+)
+from tests.adsorption.problems import Problem
 from tests.benchmarks import harness
 from tests.benchmarks.harness import (
     CORES,
@@ -19,46 +27,74 @@ from tests.benchmarks.harness import (
     scratch,
     timed,
 )
-from tests.graphs import ids_of, read, rows, sharded_graph_of, whole
 from tests.pipelines import table
 
-DRAWS = 5
+DRAWS = range(10, 15)  # The defaults were chosen on other draws.
 CLASSIFIERS = ("Diffusion", "PageRank")
-# Vertices, classes, mean degree, share of edges that ignore class, skew of class sizes, and hubs.
+PUBLIC = (
+    *("karate", "cora", "citeseer", "polblogs", "wiki", "amazon-photo", "acm", "dblp-four-area"),
+    *("ppi", "wikipedia-pos", "blogcatalog", "com-dblp"),
+)
+# The type of the labelled vertices, and the types that papers are joined to.
+TYPED = {
+    "acm": ("paper", ("author", "subject")),
+    "dblp-four-area": ("author", ("author", "term", "venue")),
+}
+# Vertices, sizes of the classes, mean degree, share of edges that ignore class, and hubs.
 GENERATED = {
-    "sparse": (5000, 6, 3, 0.15, 0, False),
-    "dense": (2000, 3, 80, 0.75, 0.5, False),
-    "many classes": (6000, 60, 10, 0.35, 0.6, False),
-    "many classes, hubs": (6000, 60, 10, 0.35, 0.6, True),
-    "uneven classes": (3000, 4, 12, 0.4, 1.5, True),
+    "sparse": (5000, np.ones(6), 3, 0.15, False),
+    "dense": (2000, np.arange(1, 4) ** -0.5, 80, 0.75, False),
+    "60 classes": (6000, np.arange(1, 61) ** -0.6, 10, 0.35, False),
+    "60 classes, with hubs": (6000, np.arange(1, 61) ** -0.6, 10, 0.35, True),
+    "uneven classes": (3000, np.arange(1, 5) ** -1.5, 12, 0.4, True),
+}
+RARE = {
+    "95/5": (5000, (95, 5), 10, 0.3, False),
+    "95/5, with hubs": (5000, (95, 5), 10, 0.3, True),
+    "95/5, sparse": (5000, (95, 5), 4, 0.15, False),
+    "95/5, noisy": (5000, (95, 5), 16, 0.55, False),
 }
 
 
-def accuracy():
-    """10% seeds. A vertex keeps its first true label, and one given no label counts as wrong."""
-    public = {
-        name: (load(name), load(name, "labels"))
-        for name in ("cora", "polblogs", "wiki", "blogcatalog")
-    }
-    for name, (edges, truth) in (public | {n: _planted(*s) for n, s in GENERATED.items()}).items():
+def accuracy(names=(*PUBLIC, *GENERATED)):
+    """Accuracy beside the peers', and the calibration error of amble's first label."""
+    report("Graph", "Seeds", "amble", "Plain propagation", *CLASSIFIERS, "Calibration error")
+    for name in names:
         with scratch() as folder:
-            sharded = sharded_graph_of(folder, dict(edges))
-            classes = _classes(sharded, truth)
-            seeds = [_tenth(classes, draw) for draw in range(DRAWS)]
-            files = [
-                _problem(folder / f"{draw}.npz", sharded, seeds[draw]) for draw in range(DRAWS)
-            ]
-            for classifier in CLASSIFIERS:
-                peer("scikit_network", classifier, *files)
-            scores = []
-            for given, file in zip(seeds, files, strict=True):
-                found = {"amble": _best(sharded, _label(folder, sharded, given))}
-                found |= {who: np.load(f"{file}.{who}.npy") for who in CLASSIFIERS}
-                hidden = (classes >= 0) & (given < 0)
-                scores.append(
-                    {who: (labels == classes)[hidden].mean() for who, labels in found.items()}
-                )
-            report(name, *(cell for pair in pd.DataFrame(scores).mean().items() for cell in pair))
+            problem = Problem(folder, *_graph(name))
+            for protocol, draws in _protocols(problem.classes).items():
+                files = [_peer_file(problem, seeds, at) for at, seeds in enumerate(draws)]
+                for classifier in CLASSIFIERS:
+                    peer("scikit_network", classifier, *files)
+                figures = [_compare(problem, *pair) for pair in zip(draws, files, strict=True)]
+                report(name, protocol, *np.mean(figures, axis=0))
+
+
+def rare():
+    """How many vertices are given a rare class, as a multiple of its true size."""
+    report("Graph", "Seeds", "Predicted / true", "Recall", "Precision")
+    graphs = {name: planted_classes(*shape, seed=3) for name, shape in RARE.items()}
+    for name, graph in (graphs | {"fraud rings": fraud_rings(3)}).items():
+        with scratch() as folder:
+            problem = Problem(folder, *graph)
+            protocols = _protocols(problem.classes)
+            if name not in RARE:
+                draws = [draw_seeds(problem.classes, {0: 400, 1: 40}, draw) for draw in DRAWS]
+                protocols["400 and 40"] = draws
+            for protocol, draws in protocols.items():
+                figures = [_rare_class(problem, seeds) for seeds in draws]
+                report(name, protocol, *np.mean(figures, axis=0))
+
+
+def rings():
+    """Average precision from 40 seeds of one label, with the hubs left out and counted as wrong."""
+    report("Rings", "amble", "PageRank", "amble, hubs ranked", "PageRank, hubs ranked")
+    for size, links in ((10, 1), (10, 2), (20, 3), (30, 2)):
+        with scratch() as folder:
+            problem = Problem(folder, *fraud_rings(3, size, links, hubs=True))
+            draws = [draw_seeds(problem.classes, {0: 0, 1: 40}, draw) for draw in DRAWS]
+            figures = [_average_precisions(problem, seeds) for seeds in draws]
+            report(f"{size} accounts, {links} links each", *np.mean(figures, axis=0))
 
 
 def communities():
@@ -80,67 +116,80 @@ def communities():
 def speed():
     """From a built graph and seeds to labels. The comparison with joins is in `scale`."""
     with scratch() as folder:
-        sharded = sharded_graph_of(folder, dict(load("com-dblp")), threads=CORES)
-        classes = _classes(sharded, forty_labels())
-        given = _tenth(classes, 0)
-        hidden, file = (classes >= 0) & (given < 0), _problem(folder / "0.npz", sharded, given)
-        report("amble's rounds", _label(folder, sharded, given).facts["rounds"])
+        problem = Problem(folder, *_graph("com-dblp"), threads=CORES)
+        seeds = draw_seeds(problem.classes, 0.1, 0)
+        file = _peer_file(problem, seeds, 0)
+        report("amble's rounds", problem.label(seeds).facts["rounds"])
 
         def ours(_):
-            seconds, result = timed(lambda: _label(folder, sharded, given))
-            return seconds, _best(sharded, result)
+            seconds, result = timed(lambda: problem.label(seeds))
+            return seconds, problem.best(result).label
 
         def theirs(name, _):
             return float(peer("scikit_network", name, file).output), np.load(f"{file}.{name}.npy")
 
         runners = {"amble": ours} | {name: partial(theirs, name) for name in CLASSIFIERS}
-        race("com-dblp, 40 labels", runners, lambda labels: (labels == classes)[hidden].mean())
+        race("com-dblp, 40 labels", runners, lambda labels: problem.accuracy(labels, seeds))
 
 
-def _planted(vertices, count, degree, noise, skew, hubs):
-    random = np.random.default_rng(1)
-    sizes = np.arange(1, count + 1.0) ** -skew
-    classes = random.choice(count, vertices, p=sizes / sizes.sum())
-    weights = random.pareto(1.8, vertices) + 1 if hubs else np.ones(vertices)
-    starts, ends = random.choice(vertices, (2, vertices * degree // 2), p=weights / weights.sum())
-    inside = random.random(len(starts)) > noise
-    for kind in np.unique(classes):
-        own, chosen = weights * (classes == kind), inside & (classes[starts] == kind)
-        ends[chosen] = random.choice(vertices, chosen.sum(), p=own / own.sum())
-    return pd.DataFrame({"src": starts, "dst": ends}), pd.DataFrame(
-        {"vertex": range(vertices), "label": classes}
-    )
+def _graph(name):
+    """Undirected edges, and the class of each vertex, which is its first label."""
+    if name in GENERATED:
+        return planted_classes(*GENERATED[name], seed=3)
+    truth = forty_labels() if name == "com-dblp" else load(name, "labels")
+    truth = truth.drop_duplicates("vertex")
+    classes = pd.Series(pd.factorize(truth.label)[0], truth.vertex)
+    if name not in TYPED:
+        return dict(load(name)), classes
+    labelled, others = TYPED[name]
+    relations = {kind: load(name, f"paper-{kind}").astype(str) for kind in others}
+    edges = {
+        "src": pd.concat("paper" + pairs.src for pairs in relations.values()).to_numpy(),
+        "dst": pd.concat(kind + pairs.dst for kind, pairs in relations.items()).to_numpy(),
+    }
+    return edges, classes.rename(lambda vertex: f"{labelled}{vertex}")
 
 
-def _classes(sharded, truth):
-    first = truth.drop_duplicates("vertex")
-    return (
-        pd.Series(pd.factorize(first.label)[0], first.vertex)
-        .reindex(ids_of(sharded), fill_value=-1)
-        .to_numpy()
-    )
+def _protocols(classes):
+    """The draws of each protocol. A class with under 40 vertices gives half of them as seeds."""
+    counts = {"10%": 0.1, "20 a class": (classes.value_counts() // 2).clip(upper=20)}
+    return {name: [draw_seeds(classes, n, draw) for draw in DRAWS] for name, n in counts.items()}
 
 
-def _tenth(classes, draw):
-    known = np.random.default_rng(draw).permutation(np.flatnonzero(classes >= 0))
-    return np.where(np.isin(np.arange(len(classes)), known[: len(known) // 10]), classes, -1)
-
-
-def _problem(path, sharded, seeds):
-    np.savez(path, seeds=seeds, **whole(sharded, sharded.graph.outgoing)._asdict())
+def _peer_file(problem, seeds, number):
+    path, matrix = problem.folder / f"{number}.npz", problem.matrix
+    arrays = {"offsets": matrix.indptr, "columns": matrix.indices, "weights": matrix.data}
+    np.savez(path, seeds=problem.by_row(seeds), **arrays)
     return path
 
 
-def _label(folder, sharded, given):
-    ids = np.array(ids_of(sharded))[given >= 0]
-    seeds = rows(folder, id=ids, label=given[given >= 0], weight=np.ones(len(ids)))
-    return label(sharded, seeds, Settings())
+def _compare(problem, seeds, file):
+    best = problem.best(problem.label(seeds))
+    plain = plain_propagation(problem.matrix, problem.by_row(seeds))
+    found = [best.label, plain, *(np.load(f"{file}.{name}.npy") for name in CLASSIFIERS)]
+    hidden, is_right = problem.is_hidden(seeds), best.label == problem.by_row(problem.classes)
+    error = calibration_error(best.score[hidden], is_right[hidden])
+    return *(problem.accuracy(labels, seeds) for labels in found), error
 
 
-def _best(sharded, result):
-    found = read(sharded, result.table).to_pandas()
-    return found[found["rank"] == 1].set_index("id").label.reindex(ids_of(sharded)).to_numpy()
+def _rare_class(problem, seeds):
+    hidden = problem.is_hidden(seeds)
+    predicted = (problem.best(problem.label(seeds)).label == 1).to_numpy()[hidden]
+    true = problem.by_row(problem.classes)[hidden] == 1
+    found = (predicted & true).sum()
+    return predicted.sum() / true.sum(), found / true.sum(), found / max(predicted.sum(), 1)
+
+
+def _average_precisions(problem, seeds):
+    is_seed, is_fraud = problem.by_row(seeds) >= 0, problem.by_row(problem.classes) == 1
+    ours = problem.best(problem.label(seeds)).score.to_numpy()
+    theirs = personalised_pagerank(problem.matrix, is_seed)
+    return [
+        average_precision_score(is_fraud[ranked], scores[ranked])
+        for ranked in (problem.is_hidden(seeds), ~is_seed)
+        for scores in (ours, theirs)
+    ]
 
 
 if __name__ == "__main__":
-    harness.run_parts(accuracy, communities, speed)
+    harness.run_parts(accuracy, rare, rings, communities, speed)

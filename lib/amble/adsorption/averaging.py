@@ -18,14 +18,21 @@ _ROWS_AT_ONCE = 4096
 
 
 def solve(system: System, settings: AdsorptionSettings, seed: int) -> Solution:
+    """Solve with dense rows, or with pruned sparse ones if there are many labels."""
     width = system.width
     if width <= settings.kept_labels:
         # Golub and Varga 1961: for a radius of 0.99, an error then shrinks by 0.87 a round.
-        stride = 2 / (1 + math.sqrt(1 - system.radius**2)) if system.radius else 1
-        return iterate(
-            system, settings, lambda size: np.zeros((size, width), np.float32), _dense, stride
+        relaxation = (
+            2 / (1 + math.sqrt(1 - system.spectral_radius**2)) if system.spectral_radius else 1
         )
-    pruning = partial(_sparse, width=width, settings=settings)
+        return iterate(
+            system,
+            settings,
+            lambda size: np.zeros((size, width), np.float32),
+            _dense_round,
+            relaxation,
+        )
+    pruning = partial(_pruned_round, width=width, settings=settings)
     return iterate(
         system, settings, lambda size: from_dense(np.zeros((size, 0), np.float32)), pruning
     )
@@ -36,27 +43,36 @@ def iterate(
     settings: AdsorptionSettings,
     start: Callable[[int], Any],
     advance: Callable[..., Any],
-    stride: float = 1,
+    relaxation: float = 1,
 ) -> Solution:
-    """Rounds of `advance(shard, edges, neighbours' labels, injected, round, *terms to add)`.
+    """Repeat `advance(shard, edges, neighbours' labels, injected, round, *terms to add)`.
 
-    From zero no entry of L ever falls, so a row moves by exactly as much as its sum does. That
-    sum, the mass, is carried beside the labels, and no pruning or sampling of them disturbs it.
-    A `stride` s above 1 overshoots: L ← s·(B + W·L) + (1 - s)·(L of the round before). All errors
-    then swing and die away at one rate, so the mass still tells when to stop, over two rounds.
+    Plain rounds start from zero and never lower an entry of L, so a row moves by exactly as much as
+    its sum does. That sum, the mass, is computed beside the labels and decides when to stop, so
+    pruning or sampling the labels does not disturb the test.
+
+    A `relaxation` ω above 1 over-relaxes: L ← ω·(B + W·L) + (1 - ω)·(L of the round before). All
+    errors then oscillate and shrink at one rate, so the mass must settle for two rounds in a row.
     """
 
     def step(
-        shard: Shard, edges: Csr, around: tuple, injected: Csr, *own: tuple, round_: int
+        shard: Shard, edges: Csr, neighbours: tuple, injected: Csr, *own: tuple, round_: int
     ) -> Reported:
-        mass = product(shard.worker, edges, around[0], (1, injected.sums))
+        mass = product(shard.worker, edges, neighbours[0], (1, injected.sums))
         moved, terms = movement(mass - own[0][0], mass, settings), []
-        if stride > 1:
-            mass, terms = stride * mass + (1 - stride) * own[1][0], [(1 - stride, own[1][1])]
-            edges, injected = (rows.reweighed(stride * rows.weights) for rows in (edges, injected))
-        return Reported((mass, advance(shard, edges, around[1], injected, round_, *terms)), moved)
+        if relaxation > 1:
+            mass, terms = (
+                relaxation * mass + (1 - relaxation) * own[1][0],
+                [(1 - relaxation, own[1][1])],
+            )
+            edges, injected = (
+                rows.reweighed(relaxation * rows.weights) for rows in (edges, injected)
+            )
+        return Reported(
+            (mass, advance(shard, edges, neighbours[1], injected, round_, *terms)), moved
+        )
 
-    sharded, movements, depth = system.flow.sharded, [], 1 + (stride > 1)
+    sharded, movements, depth = system.flow.sharded, [], 1 + (relaxation > 1)
     latest = [sharded.map(lambda shard: (np.zeros(shard.size), start(shard.size)))] * depth
     for round_ in range(settings.rounds):
         rows = system.flow.gather(partial(step, round_=round_), latest[0], system.injected, *latest)
@@ -68,32 +84,34 @@ def iterate(
     return Solution(rows, movements)
 
 
-def _dense(
-    shard: Shard, edges: Csr, around: np.ndarray, injected: Csr, _: int, *terms: tuple
+def _dense_round(
+    shard: Shard, edges: Csr, neighbours: np.ndarray, injected: Csr, _: int, *terms: tuple
 ) -> np.ndarray:
-    labels = product(shard.worker, edges, around, *terms)
+    labels = product(shard.worker, edges, neighbours, *terms)
     labels[injected.owners, injected.columns] += injected.weights
     return labels
 
 
-def _sparse(
+def _pruned_round(
     shard: Shard,
     edges: Csr,
-    around: Csr,
+    neighbours: Csr,
     injected: Csr,
     _: int,
     width: int,
     settings: AdsorptionSettings,
 ) -> Csr:
-    def some(start: int, stop: int) -> Csr:
+    def of_span(start: int, stop: int) -> Csr:
         own, base = edges.slice(start, stop), injected.slice(start, stop)
-        return multiply_sparse(own, around, base, width, settings.kept_labels, settings.threshold)
+        return multiply_sparse(
+            own, neighbours, base, width, settings.kept_labels, settings.threshold
+        )
 
-    return stack(shard.worker.spans(some, shard.size, _ROWS_AT_ONCE))
+    return stack(shard.worker.spans(of_span, shard.size, _ROWS_AT_ONCE))
 
 
 def _rounds_left(movements: list[float], settings: AdsorptionSettings) -> float:
-    """At the pace of the last few rounds."""
+    """An estimate of the rounds still needed, at the pace of the last few."""
     left, recent = settings.rounds - len(movements), movements[-5:]
     if not 0 < settings.tolerance < recent[-1] < recent[0]:
         return left

@@ -13,30 +13,33 @@ from amble.graph.attach import attach
 from amble.inputs import Snapshot
 from amble.kernels.csr import Csr
 
-# `auto`. Long walks classify best once the background is taken out of the scores. With one label
-# there is no other to compete with, and only abandoning makes near differ from far.
-ABANDON = 0.01
-ABANDON_DIRECTED = 0.02  # Its rounds cannot be sped up.
-ABANDON_SINGLE = 0.2
+# The chances to abandon under `auto`. Long walks classify best, since scores are measured against
+# the background. With a single label, only abandoning tells near from far.
+_ABANDON, _ABANDON_SINGLE_LABEL = 0.01, 0.05
+
+
+def auto_abandon(labels: int, directed: bool) -> float:
+    """The chance is doubled on a directed graph, whose rounds cannot be over-relaxed."""
+    return (_ABANDON_SINGLE_LABEL if labels == 1 else _ABANDON) * (2 if directed else 1)
 
 
 def chances(
     sharded: ShardedGraph,
     seeds: ShardedArray,
     settings: AdsorptionSettings,
-    single: bool,
+    labels: int,
     vertices: Snapshot | None = None,
 ) -> ShardedArray:
-    """A block of (inject, continue). A vertex with no incoming edge never continues."""
+    """Each vertex's (inject, continue). A vertex with no incoming edge never continues."""
     if settings.probabilities == "fixed":
-        return sharded.map(_fixed, seeds, _given(sharded, settings, vertices))
+        return sharded.map(_fixed, seeds, _listed_chances(sharded, settings, vertices))
     if settings.probabilities == "shadow":
         return sharded.map(partial(_shadow, weight=settings.shadow_weight, abandon=0), seeds)
     if settings.probabilities == "entropy" or settings.method == "mad":
         return sharded.map(_entropy, seeds)
     # A shadow weighs as much as two mean edges, so that the weights' unit does not matter.
     mean = sharded.sum(lambda shard: shard.incoming.weights.sum()) / sharded.graph.size.edges
-    abandon = ABANDON_SINGLE if single else ABANDON_DIRECTED if sharded.graph.directed else ABANDON
+    abandon = auto_abandon(labels, sharded.graph.directed)
     return sharded.map(partial(_shadow, weight=2 * mean, abandon=abandon), seeds)
 
 
@@ -52,11 +55,13 @@ def _entropy(shard: Shard, seeds: Csr) -> tuple:
     edges = shard.incoming.normalised()
     shares = np.maximum(edges.weights, np.finfo(float).tiny)
     entropy = edges.reweighed(-shares * np.log(shares)).sums
-    onward = np.log(2) / np.log(2 + np.exp(entropy)) * (edges.lengths > 0)
-    # By the formula, a seed with one edge would inject nothing. It injects instead of abandoning.
-    inject = (1 - onward) * np.where(edges.lengths > 1, np.sqrt(entropy), 1) * (seeds.lengths > 0)
-    total = np.maximum(onward + inject, 1)
-    return inject / total, onward / total
+    continuing = np.log(2) / np.log(2 + np.exp(entropy)) * (edges.lengths > 0)
+    # By the formula, a seed with one edge would inject nothing. It injects with 1 - continue.
+    inject = (
+        (1 - continuing) * np.where(edges.lengths > 1, np.sqrt(entropy), 1) * (seeds.lengths > 0)
+    )
+    total = np.maximum(continuing + inject, 1)
+    return inject / total, continuing / total
 
 
 def _fixed(shard: Shard, seeds: Csr, given: np.ndarray) -> tuple:
@@ -66,7 +71,7 @@ def _fixed(shard: Shard, seeds: Csr, given: np.ndarray) -> tuple:
     return inject, np.maximum(1 - inject - abandon, 0) * (shard.incoming.lengths > 0)
 
 
-def _given(
+def _listed_chances(
     sharded: ShardedGraph, settings: AdsorptionSettings, vertices: Snapshot | None
 ) -> ShardedArray:
     """`inject` and `abandon` from the vertex list's columns, or else from the settings."""

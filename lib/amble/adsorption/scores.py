@@ -2,59 +2,73 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 
-from amble.adsorption.evidence import lift
+from amble.adsorption.system import positive_rows
 from amble.config.adsorption import AdsorptionSettings
-from amble.engine import ShardedArray
-from amble.graph import Shard, ShardedGraph
-from amble.kernels.csr import Csr, from_dense
+from amble.engine import take
+from amble.graph import Shard
+from amble.kernels.csr import Csr
 
 _ROWS_AT_ONCE = 1 << 12  # On each thread.
 
 
+class Scorer(Protocol):
+    """A rule that gives a score to each label that reached a vertex."""
+
+    def context(self, shard: Shard) -> Any:
+        """What else the rule needs to know, with a row for each of the shard's vertices."""
+
+    def __call__(self, labels: Csr, mass: np.ndarray, context: Any, /) -> Csr:
+        """The scores of some rows of L, given those vertices' masses and rows of the context."""
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What the rule learnt from the seeds, for the manifest."""
+
+
 @dataclass(frozen=True)
-class Scoring:
-    """`background` is given under `auto`; `power` is `evidence.lift`'s, for a single label."""
+class ShareScorer:
+    """Scores a label by its share of the vertex's mass, or a single label by the mass itself."""
+
+    width: int
+
+    def context(self, shard: Shard) -> tuple:
+        return ()
+
+    def __call__(self, labels: Csr, mass: np.ndarray, _: tuple, /) -> Csr:
+        return labels.reweighed(mass[labels.owners]) if self.width == 1 else labels.normalised()
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return {}
+
+
+@dataclass(frozen=True)
+class LabelTable:
+    """Writes each vertex's best labels, in order of score."""
 
     labels: pa.Array
     settings: AdsorptionSettings
-    background: np.ndarray | None = None
-    power: float = 0.0
+    scorer: Scorer
 
-    def table(self, shard: Shard, solved: tuple, seeds: Csr) -> Iterator[pa.Table]:
-        mass, keys = np.clip(solved[0], 0, 1), shard.keys
-        evidence = mass * lift(shard, self.power)
+    def batches(self, shard: Shard, solved: tuple, seeds: Csr) -> Iterator[pa.Table]:
+        mass, keys, context = np.clip(solved[0], 0, 1), shard.keys, self.scorer.context(shard)
 
-        def some(start: int, stop: int) -> pa.Table:
-            span, own = slice(start, stop), seeds.slice(start, stop)
-            rows = _sparse(solved[1], start, stop)
-            reached = mass[span] >= self.settings.mass_floor
-            rows = rows.where(reached[rows.owners] & (rows.weights > 0))
-            if len(self.labels) == 1:
-                rows = rows.reweighed(evidence[span][rows.owners])
-            else:
-                rows = self._shares(rows)
-            if self.settings.probabilities == "auto":  # A seed is what the user said that it is.
-                rows = rows.where(own.lengths[rows.owners] == 0).plus(own)
-            return self._ranked(shard, rows, keys[span], mass[span], own.lengths > 0)
+        def batch(start: int, stop: int) -> pa.Table:
+            span, given = slice(start, stop), seeds.slice(start, stop)
+            vertices = np.arange(start, stop)
+            rows = positive_rows(solved[1], vertices)
+            rows = rows.where((mass[span] >= self.settings.mass_floor)[rows.owners])
+            rows = self.scorer(rows, mass[span], take(context, vertices))
+            if self.settings.probabilities == "auto":  # A seed keeps the labels that it was given.
+                rows = rows.where(given.lengths[rows.owners] == 0).plus(given)
+            return self._ranked(shard, rows, keys[span], mass[span], given.lengths > 0)
 
-        return shard.worker.stream(some, shard.size, _ROWS_AT_ONCE)
-
-    def _shares(self, rows: Csr) -> Csr:
-        """Each row as a distribution, less what the background favours beyond an even share.
-
-        Long walks forget where they began, and bring every vertex the same mix, in which the
-        largest class leads. A vertex with less than the mean mass got that much less of it.
-        """
-        if self.background is not None:
-            received = np.minimum(rows.sums / self.background.sum(), 1)
-            tilt = self.background - self.background.mean()
-            rows = rows.reweighed(rows.weights - received[rows.owners] * tilt[rows.columns])
-            rows = rows.where(rows.weights > 0)
-        return rows.normalised()
+        return shard.worker.stream(batch, shard.size, _ROWS_AT_ONCE)
 
     def _ranked(
         self, shard: Shard, rows: Csr, keys: pa.Array, mass: np.ndarray, is_seed: np.ndarray
@@ -79,25 +93,3 @@ class Scoring:
         return pa.table(
             table | {name: of.take(vertices) for name, of in naming.types(keys).items()}
         )
-
-
-def background(sharded: ShardedGraph, solved: ShardedArray, width: int) -> np.ndarray:
-    """The mean label vector of the vertices that were reached, weighted by degree."""
-
-    def sums(shard: Shard, solved: tuple) -> np.ndarray:
-        degrees = shard.incoming.sums * (solved[0] > 0)
-
-        def some(start: int, stop: int) -> np.ndarray:
-            rows = _sparse(solved[1], start, stop).scaled(degrees[start:stop])
-            return np.bincount(rows.columns, rows.weights, width)
-
-        return np.append(sum(shard.worker.stream(some, shard.size, _ROWS_AT_ONCE)), degrees.sum())
-
-    totals = sharded.sum(sums, solved)
-    return totals[:-1] / totals[-1] if totals[:-1].any() else np.ones(width)
-
-
-def _sparse(labels: np.ndarray | Csr, start: int, stop: int) -> Csr:
-    if isinstance(labels, Csr):
-        return labels.slice(start, stop)
-    return from_dense(labels[start:stop])

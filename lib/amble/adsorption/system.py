@@ -8,7 +8,7 @@ import numpy as np
 from amble.config.adsorption import AdsorptionSettings
 from amble.engine import ShardedArray
 from amble.graph import Matrix, Shard, ShardedGraph
-from amble.kernels.csr import Csr
+from amble.kernels.csr import Csr, from_dense
 
 
 @dataclass(frozen=True)
@@ -22,12 +22,12 @@ class System:
     injected: ShardedArray
     flow: Matrix
     width: int
-    radius: float | None = None
-    """A bound on W's eigenvalues, where they are real and it is worth speeding up for."""
+    spectral_radius: float | None = None
+    """A bound on W's spectral radius. Given only for real eigenvalues, it allows over-relaxing."""
 
 
 class Solution(NamedTuple):
-    """A block of (mass, labels), with labels dense or `Csr`, and the movement in each round."""
+    """Each vertex's (mass, labels), with labels dense or `Csr`, and the movement in each round."""
 
     rows: ShardedArray
     movements: list[float]
@@ -75,6 +75,12 @@ def modified(
         chances,
     )
     return System(injected, Matrix(sharded, flow), width)
+
+
+def positive_rows(labels: np.ndarray | Csr, vertices: np.ndarray) -> Csr:
+    """Some rows of a solution's labels, without the entries that over-relaxation left under 0."""
+    rows = labels.take(vertices) if isinstance(labels, Csr) else from_dense(labels[vertices])
+    return rows.where(rows.weights > 0)
 
 
 def movement(change: np.ndarray, mass: np.ndarray, settings: AdsorptionSettings) -> float:

@@ -17,15 +17,15 @@ def solve(system: System, settings: AdsorptionSettings, seed: int) -> Solution:
     """Each round makes all walks a step longer, until longer ones would add no mass."""
 
     def advance(
-        shard: Shard, edges: Csr, around: np.ndarray, injected: Csr, round_: int
+        shard: Shard, edges: Csr, neighbours: np.ndarray, injected: Csr, round_: int
     ) -> np.ndarray:
         hashes, stream = shard.hashes, np.uint64(mix(np.uint64(seed), round_))
 
-        def some(start: int, stop: int) -> np.ndarray:
+        def of_span(start: int, stop: int) -> np.ndarray:
             own = injected.slice(start, stop), edges.slice(start, stop)
-            return prepend_step(*own, around, hashes[start:stop], stream)
+            return prepend_step(*own, neighbours, hashes[start:stop], stream)
 
-        return np.concatenate(shard.worker.spans(some, shard.size, _ROWS_AT_ONCE))
+        return np.concatenate(shard.worker.spans(of_span, shard.size, _ROWS_AT_ONCE))
 
     def average(shard: Shard, state: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, Csr]:
         real = state[1] != DUMMY

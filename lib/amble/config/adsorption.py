@@ -15,7 +15,9 @@ class AdsorptionSettings(Section):
         description="Three forms of Adsorption that agree, and Modified Adsorption.",
     )
     probabilities: Literal["auto", "shadow", "entropy", "fixed"] = Field(
-        default="auto", description="The rule by which a vertex injects, continues or abandons."
+        default="auto",
+        description="The rule by which a vertex injects, continues or abandons. `auto` also "
+        "calibrates the scores on held-out seeds.",
     )
     shadow_weight: float = Field(
         default=1, gt=0, description="`shadow`: the weight of a seed's shadow."
@@ -51,7 +53,7 @@ class AdsorptionSettings(Section):
         default=0.01,
         ge=0,
         lt=1,
-        description="It then also drops those under this share of the largest.",
+        description="Such a round also drops labels under this share of a vertex's largest.",
     )
     mass_floor: float = Field(
         default=1e-12, gt=0, lt=1, description="Under this mass, the label is null."
@@ -64,7 +66,7 @@ class AdsorptionSettings(Section):
     )
 
     @model_validator(mode="after")
-    def _sound(self) -> Self:
+    def _check_chances_and_weights(self) -> Self:
         if self.probabilities == "fixed" and self.inject + self.abandon > 1:
             raise ValueError("inject and abandon add up to more than 1")
         if min(self.mu) <= 0:

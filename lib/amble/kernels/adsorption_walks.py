@@ -1,4 +1,4 @@
-"""Adsorption's walks, grown by one step at the front."""
+"""Adsorption's random walks, which each round makes longer by adding a first step."""
 
 import numpy as np
 
@@ -29,15 +29,15 @@ def prepend_step(
         onward = edge_sums[first_edge : edges.offsets[row + 1]]
         inject, key = own[-1] if len(own) else 0.0, mix(hashes[row] ^ stream, 0)
         for walk in range(emitted.shape[1]):
-            dart = unit(mix(key, walk))
-            if dart < inject:
-                labels[row, walk] = injected.columns[first_label + _passed(own, dart)]
-            elif len(onward) and dart - inject < onward[-1]:
-                neighbour = edges.columns[first_edge + _passed(onward, dart - inject)]
+            draw = unit(mix(key, walk))
+            if draw < inject:
+                labels[row, walk] = injected.columns[first_label + _drawn_index(own, draw)]
+            elif len(onward) and draw - inject < onward[-1]:
+                neighbour = edges.columns[first_edge + _drawn_index(onward, draw - inject)]
                 labels[row, walk] = emitted[neighbour, walk]
     return labels
 
 
 @kernel
-def _passed(sums: np.ndarray, dart: float) -> int:
-    return int(np.searchsorted(sums, dart, side="right"))
+def _drawn_index(sums: np.ndarray, draw: float) -> int:
+    return int(np.searchsorted(sums, draw, side="right"))

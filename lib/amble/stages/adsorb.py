@@ -25,9 +25,10 @@ class Adsorb(Stage):
         Table(
             "labels",
             "id id, label id, score double, rank int, mass double, is_seed boolean",
-            "A vertex's scores sum to 1 before the top-k cut, and `mass` is the share that real "
-            "labels had against the dummy label. With a single label, `score` is graded evidence "
-            "instead. A vertex whose mass is under the floor has one row with a null label.",
+            "A vertex's scores sum to 1 before the top-k cut, and by default are probabilities. "
+            "`mass` is the share that real labels had against the dummy label. With a single "
+            "label, `score` is graded evidence instead. A vertex whose mass is under the floor has "
+            "one row with a null label.",
         ),
     )
 
