@@ -82,6 +82,15 @@ def test_a_closed_community_does_not_tilt_the_rest_of_the_graph(tmp_path):
         assert problem.accuracy(ours, seeds) >= problem.accuracy(plain, seeds)
 
 
+@pytest.mark.parametrize("seeds_each", [1, 3])
+def test_hundreds_of_labels_with_few_seeds_each_match_plain_propagation(tmp_path, seeds_each):
+    problem = Problem(tmp_path, communities(0, 600, 12, 3, 1), pd.Series(np.arange(7200) // 12))
+    seeds = draw_seeds(problem.classes, dict.fromkeys(range(600), seeds_each), 0)
+    ours = problem.best(problem.label(seeds, kept_labels=16)).label
+    plain = plain_propagation(problem.matrix, problem.by_row(seeds))
+    assert problem.accuracy(ours, seeds) > problem.accuracy(plain, seeds) - 0.005
+
+
 @pytest.mark.parametrize("options", [{}, {"method": "mad"}, {"kept_labels": 4}])
 @pytest.mark.parametrize("noise", [0.3, 0.6])
 def test_a_score_is_the_chance_that_the_label_is_right(tmp_path, noise, options):

@@ -18,7 +18,7 @@ import scipy
 
 from amble.kernels.csr import Csr
 
-# The weights a, b and v where no seeds are held out.
+# The weights a, b and v for two labels, where no seeds are held out.
 _DEFAULT_WEIGHTS = np.array([1.0, 1.0, 4.0])
 # The fit gives the weights a log-normal prior, with these medians and this standard deviation.
 _MEDIAN_WEIGHTS, _WEIGHT_SPREAD = np.array([0.6, 0.9, 3.0]), 0.7
@@ -30,6 +30,8 @@ _EXTRA_SEEDS = 5
 # few wrong seeds cannot flatten the fit.
 _NOISE = 0.05
 _PRIOR_ROUNDS = 30
+# In the estimate of the prior, the seeds' mix counts as at least this many vertices for each label.
+_ANCHOR_VERTICES = 20
 # The seeds pass as a random sample while their chi-squared for each label is under this.
 _CHANCE_DIFFERENCE = 1.5
 
@@ -111,9 +113,10 @@ class Calibration:
 def default_calibration(seed_counts: np.ndarray, sample: Evidence) -> Calibration:
     """The model before it has seen any held-out seed, given a sample of the reached vertices."""
     typical = float(np.median(sample.norms)) if len(sample.norms) else 0
+    mix, bits = seed_counts / seed_counts.sum(), np.log2(len(seed_counts))
+    weights = _DEFAULT_WEIGHTS * (bits, bits, 1)  # One label among many needs more evidence.
     # The floor keeps rounding errors from counting as a direction.
-    mix = seed_counts / seed_counts.sum()
-    return Calibration(mix, max(typical, 1e-4), _DEFAULT_WEIGHTS, np.zeros(len(mix)))
+    return Calibration(mix, max(typical, 1e-4), weights, np.zeros(len(mix)))
 
 
 def fit_calibration(
@@ -197,7 +200,9 @@ def _with_population_prior(
         model.posterior(rows.contrasts, model.features(rows)) for rows in (held_out, unlabelled)
     )
     by_chance = _CHANCE_DIFFERENCE * width / max(_chi_squared(of_seeds, of_others, width), 1)
-    anchor, prior = np.clip(max(unexplained, by_chance), 0.1, 1) ** 2, seed_mix
+    doubt = min(max(unexplained, by_chance), 1) ** 2
+    sampled = of_others.height / (of_others.height + _ANCHOR_VERTICES * width)
+    anchor, prior = 1 - (1 - doubt) * sampled, seed_mix
     for _ in range(_PRIOR_ROUNDS):
         rows = of_others.reweighed(of_others.weights * (prior / seed_mix)[of_others.columns])
         prior = (1 - anchor) * _mean_row(rows.normalised(), width) + anchor * seed_mix

@@ -26,6 +26,7 @@ from amble.kernels.csr import Csr, from_dense, stack
 from amble.kernels.products import multiply_sparse
 
 _SAMPLED_VERTICES = 4000
+_FEWEST_USEFUL_SEEDS = 5
 _ROWS_AT_ONCE = 4096
 
 
@@ -98,7 +99,8 @@ def fit_scorer(
     rows, own_votes, is_seed = concatenate(sharded.collect(sample_rows, solved, votes, seeds.rows))
     sample = evidence_of(rows, own_votes, background)
     counts = sharded.sum(lambda _, own: np.bincount(own.columns, own.weights, width), seeds.rows)
-    if held_out is None:
+    # A label's only seed teaches nothing when it is hidden, since its label then reaches no vertex.
+    if held_out is None or held_out.truth.sum() < _FEWEST_USEFUL_SEEDS:
         model = default_calibration(counts, sample)
     else:
         model = fit_calibration(counts, sample, is_seed, held_out.evidence, held_out.truth)
