@@ -22,7 +22,7 @@ test-fast: install
 # Tests that start a cluster, an object store, Airflow's scheduler or a browser, or fetch jars.
 test-system: install .cache/tools/bin/minio
 	command -v chromium || (apt-get update -qq && apt-get install -qq --yes chromium)
-	UV=$(abspath $(UV)) $(PYTEST) tests/system --ignore tests/system/test_engines.py
+	UV=$(abspath $(UV)) $(PYTEST) -n 2 --dist loadfile tests/system --ignore tests/system/test_engines.py
 
 test-spark3: install
 	$(UV) venv --quiet --allow-existing --python $(BIN)/python .venv-spark3

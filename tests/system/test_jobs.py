@@ -1,7 +1,8 @@
-"""Every script in jobs/ through a real spark-submit."""
+"""Every script in jobs/. They differ only in a name, so just a few go through spark-submit."""
 
 import json
 import subprocess
+import sys
 
 import yaml
 
@@ -10,6 +11,7 @@ from amble.stages import planned_stages
 from tests.pipelines import DAY_1, REPOSITORY, table, write_csv
 from tests.services import ENVIRONMENT, QUICK_JVM, submission
 
+SUBMITTED = ("graph", "embed", "publish", "run")
 LOCAL = {
     "spark.master": "local[2]",
     "spark.ui.enabled": "false",
@@ -22,7 +24,10 @@ def submit(folder, job, config):
     words = submission(
         folder, LOCAL, job, folder / "pipeline.yaml", "--date", DAY_1, "--attempt", "7"
     )
-    result = subprocess.run(words, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True)
+    if job not in SUBMITTED:
+        words = [sys.executable, *words[3:], "--set", "engine=local"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    result = subprocess.run(words, env=ENVIRONMENT, text=True, **pipes)
     status = json.loads(
         (folder / config["output"] / f"_amble/status/dt={DAY_1}/{job}.json").read_text()
     )
