@@ -90,6 +90,9 @@ class Site:
         ]
 
     def restore(self, saved):
+        for root in self._roots():
+            if root.is_local:  # Elsewhere it is quicker to write only what differs.
+                root.remove()
         for root, files, present in zip(self._roots(), saved, self.save(), strict=True):
             for name in present.keys() - files.keys():
                 root.delete(name)

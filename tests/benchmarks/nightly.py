@@ -8,6 +8,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 
+import amble
 from amble.config import Settings
 from amble.config.embedding import METHODS
 from amble.embedding import skipgram
@@ -107,6 +108,20 @@ def drift_in_a_month():
                 day = _day(folder, edges, method, day)
                 drifts.append(day.facts["drift"])
         report("cora", method, "the largest drift", max(drifts))
+
+
+def checks_in_a_month():
+    """The 30 days of `month` as whole runs with default settings. A failed check raises."""
+    for graph in GRAPHS:
+        seeds = load(graph, "labels").drop_duplicates("vertex").sample(frac=0.1, random_state=0)
+        with scratch() as folder:
+            figures = []
+            for day, edges in enumerate(_churn(load(graph), 0.02, 30), 1):
+                inputs = {"edges": edges, "seeds": seeds}
+                pipeline = {"input": inputs, "output": folder, "embedding": {}, "keep_dates": 2}
+                figures.append(amble.run(pipeline, f"2025-03-{day:02}")["metrics"])
+        largest = pd.DataFrame(figures).abs().max()
+        report(graph, "the most", largest.filter(regex="drift|shift|edges.change").to_dict())
 
 
 def absence():
@@ -243,5 +258,13 @@ def _rows(found, some, truth):
 
 if __name__ == "__main__":
     harness.run_parts(
-        next_day, warm_start, month, drift, drift_in_a_month, absence, inference, crashes
+        next_day,
+        warm_start,
+        month,
+        drift,
+        drift_in_a_month,
+        checks_in_a_month,
+        absence,
+        inference,
+        crashes,
     )
