@@ -2,6 +2,7 @@
 
 import dataclasses
 import posixpath
+from pathlib import PurePosixPath
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -94,8 +95,14 @@ class Site:
             if root.is_local:  # Elsewhere it is quicker to write only what differs.
                 root.remove()
         for root, files, present in zip(self._roots(), saved, self.save(), strict=True):
+            folders = [
+                {str(above) for name in names for above in PurePosixPath(name).parents[:-1]}
+                for names in (present, files)
+            ]
             for name in present.keys() - files.keys():
                 root.delete(name)
+            for name in folders[0] - folders[1]:
+                (root / name).remove()
             for name in (name for name in files if files[name] != present.get(name)):
                 root.delete(name)  # It may be a hard link.
                 with root.create(name) as file:

@@ -9,13 +9,20 @@ from tests.readers import by_delta, by_duckdb, by_glob, by_latest, race
 from tests.services import object_store
 
 
-def faults():
+def kills():
+    _faults("kill")
+
+
+def errors():
+    _faults("error")
+
+
+def _faults(kind):
     """How often a fault left the old date and the new, and how many distinct states there were."""
-    for kind in ("kill", "error"):
-        with scratch() as folder:
-            report("local disk", kind, dict(fail_at_every_call(local_site(folder), kind)))
-        with scratch() as folder, object_store(folder) as store:
-            report("S3", kind, dict(fail_at_every_call(_on_s3(folder, store), kind)))
+    with scratch() as folder:
+        report("local disk", kind, dict(fail_at_every_call(local_site(folder), kind)))
+    with scratch() as folder, object_store(folder) as store:
+        report("S3", kind, dict(fail_at_every_call(_on_s3(folder, store), kind)))
 
 
 def pauses():
@@ -37,4 +44,4 @@ def _on_s3(folder, store):
 
 
 if __name__ == "__main__":
-    run_parts(faults, pauses, readers)
+    run_parts(kills, errors, pauses, readers)
