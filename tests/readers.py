@@ -40,7 +40,8 @@ def race(folder, readers, reruns):
         seeds = write_csv(folder / "seeds.csv", "id,label", [(0, f"a{number}"), (20, f"b{number}")])
         config = {"input": {"edges": edges, "seeds": seeds}, "output": folder / "out"}
         lake = {"publish": {"delta": folder / "lake"}} if by_delta in readers else {}
-        amble.run(config | lake | {"adsorption": {"top_k": 1}}, DAY_1)
+        settings = {"adsorption": {"top_k": 1}, "checks": {"max_label_shift": None}}
+        amble.run(config | lake | settings, DAY_1)
 
     run(0)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
