@@ -1,7 +1,5 @@
 """From one date to the next: a stable space, warm starts, inference and crashes."""
 
-import os
-import sys
 from collections import Counter
 from unittest import mock
 
@@ -15,7 +13,7 @@ from amble.embedding import skipgram
 from amble.embedding.embedder import MODEL
 from amble.embedding.inference import CORRECTION, infer
 from amble.embedding.methods.on_walks import deepwalk
-from tests.benchmarks import harness, spark_peers
+from tests.benchmarks import harness
 from tests.benchmarks.harness import (
     classifier,
     labelled,
@@ -179,8 +177,7 @@ def crashes():
     points = [(p, delay) for p in work for delay in (0, 0.15)] + [
         (p, delay) for p in dates for delay in (0, 0.003)
     ]
-    os.environ["PYSPARK_PYTHON"] = sys.executable
-    with scratch() as folder, spark_peers.session():
+    with scratch() as folder:
         scene, states = Scene(folder), Counter()
         for point in points:
             states[scene.kill_at(*point)] += 1
