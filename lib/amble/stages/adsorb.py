@@ -47,7 +47,7 @@ class Adsorb(Stage):
 
     def disk(self, run: StageContext) -> int:
         labels = min(_count_labels(run.inputs["seeds"]), self.settings.adsorption.top_k)
-        return _BYTES_PER_ROW * labels * run.graph.size.vertices
+        return 2 * _BYTES_PER_ROW * labels * run.graph.size.vertices
 
     def run(self, run: StageContext, executor: Executor, shards: int) -> Outcome:
         from amble.adsorption import label

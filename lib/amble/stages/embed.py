@@ -61,7 +61,7 @@ class Embed(Stage):
     def disk(self, run: StageContext) -> int:
         """The vectors as a block and as a table, and skip-gram's model of twice their size."""
         options = self.settings.embedding
-        copies = 2 + 2 * (options.method in WALKING_METHODS)
+        copies = 3 + 4 * (options.method in WALKING_METHODS)
         return 4 * copies * options.dimensions * run.graph.size.vertices
 
     def refuse_early(self, run: StageContext) -> None:

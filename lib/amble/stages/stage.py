@@ -97,7 +97,7 @@ class Stage:
         return None
 
     def disk(self, run: StageContext) -> int:
-        """About the bytes of its work files and tables."""
+        """About the bytes of its files. What it publishes counts twice, as it may be copied."""
         return 0
 
     def refuse_early(self, run: StageContext) -> None:

@@ -41,7 +41,7 @@ class Walks(Stage):
     def disk(self, run: StageContext) -> int:
         """A step takes 4 bytes in the work area, and about 6 in the table."""
         walks = self.settings.walks
-        return (4 + 6 * walks.publish) * walks.count * walks.length * run.graph.size.vertices
+        return (4 + 12 * walks.publish) * walks.count * walks.length * run.graph.size.vertices
 
     def product_type(self) -> Any:
         from amble.walks import Corpus
