@@ -45,9 +45,6 @@ class Partitions:
                     "move it, or choose another output"
                 )
 
-    def holds(self, table: str, date: Date) -> bool:
-        return any(map(_OURS.fullmatch, self.output.partition(table, date).names()))
-
     def replace(
         self,
         table: str,
