@@ -19,6 +19,7 @@ from amble.kernels.csr import Csr
 from amble.kernels.labels.adsorption_rounds import advance, scale_images
 from amble.kernels.products import multiply_dense
 from amble.kernels.simd import WIDTH, aligned
+from amble.storage.mapping import unmapped
 
 ARRAYS = 4
 """How many arrays of the solution's size a round holds."""
@@ -149,7 +150,7 @@ def _advance(
 
     The state is changed in place. A stored one is a private copy, so a retry is safe.
     """
-    state = _State(*so_far, directions)
+    state = _State(*map(unmapped, (*so_far, directions)))
     numbers = alpha.astype(np.float32), beta.astype(np.float32), np.float32(max(floor, 1e-37))
 
     def some(start: int, stop: int) -> tuple:

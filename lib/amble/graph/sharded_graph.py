@@ -14,6 +14,7 @@ from amble.engine.backlog import Call, defer, pickled, use_up
 from amble.engine.sharded_array import add_up
 from amble.graph.graph import Graph, balance
 from amble.graph.shard import Shard
+from amble.storage.mapping import unmapped
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -181,7 +182,9 @@ class ShardedGraph:
 
         That array is used up, and must not be read again.
         """
-        result: ShardedArray = self.map(step, array, *others)
+        result: ShardedArray = self.map(
+            lambda shard, part, *more: step(shard, unmapped(part), *more), array, *others
+        )
         use_up(array)
         return result
 

@@ -14,6 +14,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
+from amble.kernels.simd import aligned
 from amble.storage.files import has_locks
 from amble.storage.folder import Folder
 from amble.storage.values import decode
@@ -95,6 +98,21 @@ def map_file(file: IO[bytes]) -> memoryview:
     """All of an open file, copy-on-write."""
     file.flush()
     return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+
+
+def unmapped(array: Any) -> Any:
+    """An array that is about to be overwritten: itself or, if it is mapped, a copy.
+
+    The system would copy a mapped one a page at a time, which takes seven times as long.
+    """
+    owner = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if not (isinstance(owner, memoryview) and isinstance(owner.obj, mmap.mmap)):
+        return array
+    copy = aligned(array.shape, array.dtype)
+    copy[:] = array
+    return copy
 
 
 def _private_copy(content: Iterable[Any]) -> memoryview:
