@@ -15,7 +15,7 @@ from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from amble.config.spark import SparkSettings
-from amble.engine.spark.properties import LIGHT_JVM, LOCAL, QUIET
+from amble.engine.spark.properties import LIGHT_JVM, LOCAL, QUIET, WARM_WORKERS
 from amble.errors import AmbleError, is_interrupt
 from amble.redaction import redact
 
@@ -27,10 +27,11 @@ def start(
 ) -> SparkSession:
     """Start a session. See `new_session`."""
     conf = {"spark.master": settings.master, "spark.app.name": "amble", **QUIET}
+    is_own_python = os.environ.setdefault("PYSPARK_PYTHON", sys.executable) == sys.executable
     if settings.master.startswith("local"):
         conf |= LOCAL | (LIGHT_JVM if is_light else {})
+        conf |= WARM_WORKERS if is_own_python and sys.platform == "linux" else {}
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     conf |= settings.properties
     for key, jar in jars.items():
         conf[key] = ",".join(filter(None, [conf.get(key), jar]))

@@ -27,6 +27,8 @@ LIGHT_JVM = {
     "spark.driver.defaultJavaOptions": "-XX:+NeverActAsServerClassMachine -Xmn128m "
     "-XX:MetaspaceSize=256m -XX:ReservedCodeCacheSize=128m"
 }
+# For a Python that is known to have amble, on Linux, where it is safe to fork after its imports.
+WARM_WORKERS = {"spark.python.daemon.module": "amble.engine.spark.daemon"}
 # For the jobs of amble's own tasks, in any session. Their plans leave nothing to adapt or compile,
 # and their rows are large.
 FOR_TASKS = {
