@@ -36,7 +36,7 @@ def test_a_product_in_the_new_order_is_the_same(tmp_path, shards, directed):
 
 
 def test_few_edges_cross_the_shards(tmp_path):
-    sharded = ordered(sharded_graph_of(tmp_path, EDGES, 4)).sharded
+    sharded = geography(sharded_graph_of(tmp_path, EDGES, 4)).order.sharded
     edges = whole(sharded, sharded.graph.outgoing)
     ends = (np.searchsorted(sharded.cuts, end, "right") for end in (edges.owners, edges.columns))
     assert np.not_equal(*ends).mean() < 0.05
@@ -57,6 +57,15 @@ def test_new_vertices_leave_far_communities_alone(tmp_path):
 
 def test_a_graph_without_communities_keeps_its_order(tmp_path):
     sharded = sharded_graph_of(tmp_path, list(nx.gnm_random_graph(1000, 20_000, seed=0).edges), 2)
-    order = ordered(sharded)
+    order = geography(sharded).order
     assert order.sharded is sharded
     assert order.arranged(sharded.graph.vertices) is sharded.graph.vertices
+
+
+def test_one_process_takes_the_order_only_where_it_pays_and_fits(tmp_path):
+    pairs = [(first, first + 1) for first in range(0, 40_000, 2)]
+    large, small = sharded_graph_of(tmp_path, pairs), sharded_graph_of(tmp_path, EDGES)
+    assert ordered(large, 40, 1 << 30).places
+    assert not ordered(large, 1, 1 << 30).places
+    assert not ordered(large, 40, 1 << 20).places
+    assert not ordered(small, 40, 1 << 30).places

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score
 
+from amble.communities import geography
+from amble.graph.order import Order
 from tests.graphs import communities
 from tests.labels.planted import (
     ACCOUNTS,
@@ -135,6 +137,19 @@ def test_shards_and_row_order_do_not_change_fitted_scores(tmp_path, labels, opti
     one = all_scores(Problem(tmp_path, edges, classes, directed=directed), seeds, **options)
     shuffled = Problem(tmp_path, edges[::-1], classes, directed=directed, shards=3)
     pd.testing.assert_series_equal(all_scores(shuffled, seeds[::-1], **options), one, atol=1e-6)
+
+
+@pytest.mark.parametrize("shards", [1, 3])
+def test_the_order_of_communities_does_not_change_the_scores(tmp_path, monkeypatch, shards):
+    edges = communities(0, count=1200, size=6, inside=3, outside=0) + communities(1, 4, 1800, 1, 0)
+    problem = Problem(tmp_path, edges, pd.Series(np.arange(7200) // 1800), shards=shards)
+    seeds = draw_seeds(problem.classes, dict.fromkeys(range(4), 15), 0)
+    assert geography(problem.sharded).order.places
+    found = []
+    for choice in (lambda own, *_: geography(own).order, lambda own, *_: Order(own, own)):
+        monkeypatch.setattr("amble.signals.spreading.ordered", choice)
+        found.append(all_scores(problem, seeds))
+    pd.testing.assert_series_equal(*found, atol=1e-5)
 
 
 @pytest.mark.parametrize("labels", [1, 2, 12])

@@ -37,8 +37,8 @@ class _State(NamedTuple):
 
 
 def padded(width: int) -> int:
-    """The number of columns to hold. More than a few are padded to whole vector registers."""
-    return width if width <= _NARROW else -(-width // WIDTH) * WIDTH
+    """The number of columns to hold. More than a few are padded to fill one vector register."""
+    return width if width <= _NARROW else max(width, WIDTH)
 
 
 def solve(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amble.communities.levels import Costs, Level, level_of
+from amble.communities.levels import VERTEX_BYTES, Costs, Level, level_of
 from amble.communities.moves import alone, grouping_of, numbered, take_turns, whole_degrees
 from amble.graph import Shard, ShardedGraph
 from amble.graph.graph import VERTEX_COST
@@ -18,6 +18,7 @@ from amble.graph.order import Order
 from amble.graph.views import symmetric
 from amble.kernels.csr import offsets_of
 from amble.kernels.grouping.leiden import BATCHES, members_of
+from amble.kernels.simd import WIDTH
 
 _SWEEPS = 2
 # A community holds at most about 1 / resolution of the edges, so there are enough to fill the
@@ -27,6 +28,8 @@ _RESOLUTION, _SMALL = 128, 1 << 22
 LOOSE = 0.15
 """Communities that hold less of the weight are not worth using. Chance gives about 1.5 / degree."""
 _CACHED = 1 << 15  # The rows of so few vertices stay in the cache, in any order.
+ORDER_BYTES = 24
+"""The most that a stored edge takes while the order is found and the graph is copied into it."""
 
 
 class Geography(NamedTuple):
@@ -44,9 +47,15 @@ class Geography(NamedTuple):
     scale: float
 
 
-def ordered(sharded: ShardedGraph) -> Order:
-    """The order for a long chain of products. It is the graph's own wherever no other would pay."""
-    if sharded.shards == 1 and sharded.graph.size.vertices <= _CACHED:
+def ordered(sharded: ShardedGraph, columns: int, room: int) -> Order:
+    """The order for a long chain of products with so many `columns`.
+
+    One process keeps the graph's own order unless another would pay, and fit in `room` bytes. A
+    whole chain on rows of one cache line costs about as much as the search.
+    """
+    vertices, edges = sharded.graph.size
+    fits = ORDER_BYTES * edges + VERTEX_BYTES * vertices <= room
+    if sharded.shards == 1 and not (vertices > _CACHED and columns > WIDTH and fits):
         return Order(sharded, sharded)
     return geography(sharded).order
 

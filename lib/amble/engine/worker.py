@@ -261,7 +261,7 @@ class Worker:
         """Delete the files of these values, except those that were stored with `keep`."""
         refs = [one for ref in refs for one in (ref.tiles if isinstance(ref, Tiles) else [ref])]
         names = {ref.name for ref in refs if ref.name.startswith(f"{self.scratch}/")}
-        deleting = replace(self, threads=1 if self.root.is_local else 8).parallel
+        deleting = replace(self, threads=8).parallel
         if self.pending.backlog:
             self.pending.drops.append(partial(deleting, self.root.delete, names))
         else:

@@ -55,7 +55,7 @@ def at_distances(
         walked = grouped
         for distance in range(1, DISTANCES + (kind is kinds[0])):
             walked = kind.mean(walked)
-            sums = added_up(sharded, walked, folds)
+            sums = added_up(sharded, walked, folds.width, folds.watched)
             parts, signal = np.concatenate(sums.reports), f"at_{distance}{kind.suffix}"
             blocks.append(_columns(sharded, sums, parts, seeds, folds, signal))
     return blocks
@@ -158,7 +158,7 @@ def linked(sharded: ShardedGraph, around: Neighbourhood, seeds: Seeds, folds: Fo
     grouped = Matrix(sharded, around.edges).gather(
         scores, sharded.map_with(placed, (ends, weights))
     )
-    values = added_up(sharded, grouped, folds, np.positive)
+    values = added_up(sharded, grouped, folds.width, folds.watched, np.positive)
     parts = np.concatenate(values.reports)
     if targets.any():  # Early seeds may all have one label.
         unexplained = _LINK_PENALTY * (duals @ targets) / (targets @ targets)  # 1 - mean leverage

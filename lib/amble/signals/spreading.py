@@ -16,7 +16,8 @@ from amble.communities import ordered
 from amble.config.adsorption import AdsorptionSettings
 from amble.engine import ShardedArray, concatenate, take
 from amble.graph import Reported, Shard, ShardedGraph, Size
-from amble.graph.strips import by_strips
+from amble.graph.order import Order
+from amble.graph.strips import by_strips, strip_memory
 from amble.kernels.csr import Csr
 from amble.kernels.simd import WIDTH
 from amble.learning.label_rows import LabelRows, row_sums
@@ -84,13 +85,16 @@ def spread(
 
 
 def added_up(
-    sharded: ShardedGraph, grouped: ShardedArray, folds: Folds, sign: np.ufunc = np.abs
+    sharded: ShardedGraph,
+    grouped: ShardedArray,
+    count: int,
+    watched: np.ndarray,
+    sign: np.ufunc = np.abs,
 ) -> ShardedArray:
-    """The sum of each label's groups. The reports have watched vertices × groups × labels.
+    """The sum of each label's `count` groups. Its reports are `watched` × groups × labels.
 
     `sign` is applied to the sums. A rough solve can leave a tiny amount below 0.
     """
-    watched, count = folds.watched, folds.width
 
     def add(shard: Shard, columns: np.ndarray) -> Reported:
         parts = columns.reshape(shard.size, count, -1)
@@ -110,48 +114,50 @@ def strip_labels(size: Size, groups: int) -> int:
 def _by_strips(
     sharded: ShardedGraph, system: System, seeds: Seeds, folds: Folds, settings: AdsorptionSettings
 ) -> tuple[Solution, Watched]:
-    """Solve with a column for each label and group of seeds."""
-    labels, groups, count = system.injected.columns, folds.groups[seeds.rows.owners], folds.width
+    """Solve with a column for each label and group of seeds, in the order of the communities."""
+    (vertices, labels, weights, width), size, count = (
+        system.injected,
+        sharded.graph.size,
+        folds.width,
+    )
+    at_once, copies = strip_labels(size, count), averaging.ARRAYS * count + 1
+    held = strip_memory(size, 0) + 4 * (2 * width + copies * at_once) * size.vertices
+    order, edges = Order(sharded, sharded), system.edges
+    if edges is sharded.graph.incoming:
+        order = ordered(sharded, count * width, sharded.worker.memory - held)
+        edges = order.sharded.graph.incoming
+    sources, by_place = _rising(order, vertices)
+    watched, watched_by_place = _rising(order, folds.watched)
+    labels, groups = labels[by_place], folds.groups[seeds.rows.owners[by_place]]
+    moved = Sources(sources, labels, weights[by_place], width)
+    arranged = replace(system, injected=moved, edges=edges, factors=order.arranged(system.factors))
 
     def program(sharded: ShardedGraph, strip: slice, _: None) -> tuple[ShardedArray, tuple]:
         width, is_inside = strip.stop - strip.start, (labels >= strip.start) & (labels < strip.stop)
         places = np.where(is_inside, groups * width + labels - strip.start, -1)
-        part = system.regrouped(places, count * width)
-        solved, convergence = _solved(sharded, part, settings)
-        sums = added_up(sharded, solved, folds)
+        part = arranged.regrouped(places, count * width)
+        solved, convergence = averaging.solve(sharded, part, settings)
+        sums = added_up(sharded, solved, count, watched)
         return sums, (np.concatenate(sums.reports), convergence)
 
-    at_once, copies = strip_labels(sharded.graph.size, count), averaging.ARRAYS * count + 1
-    solved, reports = by_strips(sharded, program, system.injected.width, None, at_once, copies)
+    solved, reports = by_strips(order.sharded, program, width, None, at_once, copies)
     strips, convergences = zip(*reports, strict=True)
-    rows = sharded.map(lambda shard, rows: (shard.worker.by_rows(row_sums, rows), rows), solved)
+    rows = sharded.map(
+        lambda shard, rows: (shard.worker.by_rows(row_sums, rows), rows), order.restored(solved)
+    )
     # An unlabelled vertex would also continue the walks that a seed ends by injecting.
-    injected = np.bincount(seeds.rows.owners, system.injected.weights)[folds.held_out]
-    parts = np.concatenate(strips, axis=2)
+    injected = np.bincount(seeds.rows.owners, weights)[folds.held_out]
+    parts = np.concatenate(strips, axis=2)[np.argsort(watched_by_place)]
     parts[folds.is_seed] /= np.maximum(1 - injected, 1e-9)[:, None, None]
     convergence = Convergence.slowest(list(convergences))
     return Solution(rows, convergence), Watched.of_groups(parts, folds, seeds)
 
 
-def _solved(
-    sharded: ShardedGraph, system: System, settings: AdsorptionSettings
-) -> tuple[ShardedArray, Convergence]:
-    """`averaging.solve`. On many shards, their borders first move to those of the communities."""
-    if sharded.shards == 1 or system.edges is not sharded.graph.incoming:
-        return averaging.solve(sharded, system, settings)
-    order = ordered(sharded)
-    if order.places:
-        vertices, columns, weights, width = system.injected
-        places = rows_at(sharded, order.places, vertices)
-        at = np.argsort(places, kind="stable")
-        system = replace(
-            system,
-            injected=Sources(places[at], columns[at], weights[at], width),
-            edges=order.sharded.graph.incoming,
-            factors=order.arranged(system.factors),
-        )
-    solved, convergence = averaging.solve(order.sharded, system, settings)
-    return order.restored(solved), convergence
+def _rising(order: Order, vertices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The new numbers of some rising `vertices`, sorted, and the permutation that sorts them."""
+    places = rows_at(order.source, order.places, vertices) if order.places else vertices
+    by_place = np.argsort(places, kind="stable")
+    return places[by_place], by_place
 
 
 def _background(sample: LabelRows, seeds: Seeds) -> np.ndarray:

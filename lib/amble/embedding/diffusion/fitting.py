@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from amble.communities import geography
+from amble.communities import ORDER_BYTES, geography
 from amble.config import Settings
 from amble.embedding.dense import noise
 from amble.embedding.diffusion.rounds import Diffusion
@@ -79,7 +79,8 @@ def _tempered(sharded: ShardedGraph) -> ShardedGraph:
 
 def memory(size: Size, settings: Settings) -> int:
     """Two arrays of vectors, or one and three of the communities'; and the graph in two orders."""
-    return 4 * (11 * settings.embedding.dimensions // 4 + 40) * size.vertices + 24 * size.edges
+    columns = 11 * settings.embedding.dimensions // 4 + 40
+    return 4 * columns * size.vertices + ORDER_BYTES * size.edges
 
 
 def uses_strips(settings: Settings) -> bool:
