@@ -93,13 +93,15 @@ class StoredForm(NamedTuple):
         return 4 + (np.dtype(self.dtype).itemsize if self.weight is None else 0)
 
     def write(self, worker: Worker, pieces: Sequence[Piece]) -> Ref:
-        """Keep consecutive pieces as one `Csr`, with only one of them in memory at a time."""
+        """Keep consecutive pieces as one `Csr`, with only one in memory for each thread."""
         sizes = [piece.size if self.lists_repeats else piece.distinct for piece in pieces]
 
+        def rows_of(at: int, _: int) -> Csr:
+            edges = worker.get(pieces[at].rows)
+            return edges.merged() if sizes[at] < pieces[at].size else edges
+
         def each() -> Iterator[Csr]:
-            for piece, size in zip(pieces, sizes, strict=True):
-                edges = worker.get(piece.rows)
-                yield edges.merged() if size < piece.size else edges
+            return worker.stream(rows_of, len(pieces), 1)
 
         def offsets() -> Iterator[np.ndarray]:
             yield np.zeros(1, np.int64)

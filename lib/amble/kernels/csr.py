@@ -46,8 +46,10 @@ class Csr(NamedTuple):
     @property
     def repeated(self) -> np.ndarray:
         """The entries that have the row and the column of the entry before them."""
-        later = np.flatnonzero(self.columns[1:] == self.columns[:-1]) + 1
-        return later[self.offsets[np.searchsorted(self.offsets, later)] != later]
+        is_repeat = np.zeros(len(self.columns) + 1, bool)
+        np.equal(self.columns[1:], self.columns[:-1], is_repeat[1:-1])
+        is_repeat[self.offsets] = False
+        return np.flatnonzero(is_repeat)
 
     @property
     def distinct_lengths(self) -> np.ndarray:
