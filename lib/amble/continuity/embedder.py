@@ -66,10 +66,11 @@ def embed(
         joining = join(
             sharded, fit.vectors, earlier, *read_rows(sharded, earlier.vectors, *absence)
         )
-    vectors, digest, health = finished(sharded, fit, joining.rotation, joining.offsets)
+    vectors, digest, health = finished(sharded, fit, joining.rotation, joining.offsets, keep=True)
 
     found = {"space": digest, **joining.facts, **health._asdict()}
-    files = fit.files(joining.rotation) | {CORRECTION: learn_correction(sharded, vectors)}
+    correction = learn_correction(sharded, vectors, options.dimensions)
+    files = fit.files(joining.rotation) | {CORRECTION: correction}
     if joining.offsets:
         files |= _written(sharded, OFFSETS, joining.offsets)
     if joining.absent:
@@ -83,7 +84,7 @@ def embed(
     found |= {"algorithm": name, "history": fit.history | {"revision": DECLARATIONS[name].revision}}
     facts = EmbedFacts.model_validate(shape | found)
     table = Parquet.join(sharded.collect(partial(embedding_table, facts.space), vectors))
-    return Embedding(sharded.kept(vectors), table, files, facts)
+    return Embedding(vectors, table, files, facts)
 
 
 def _written(sharded: ShardedGraph, prefix: str, rows: ShardedArray) -> dict[str, str]:

@@ -27,22 +27,20 @@ _SAMPLE = 200  # Vertices per dimension, which is plenty for a linear map.
 _PRIOR = 0.1  # The ridge's pull toward the plain mean, worth this many vertices in each direction.
 
 
-def learn_correction(sharded: ShardedGraph, vectors: ShardedArray) -> str:
+def learn_correction(sharded: ShardedGraph, vectors: ShardedArray, width: int) -> str:
     """Fit the map by ridge regression, and return the name of its file.
 
     With M the neighbours' means and V the vectors of a sample, it is (MᵀM + λI)⁻¹(MᵀV + λI), of
-    dimensions × dimensions.
+    `width` × `width`.
     """
-
-    def sample(shard: Shard, own: np.ndarray) -> Csr:
-        return sampled_edges(shard, _SAMPLE * own.shape[1], "inference")
 
     def moments(shard: Shard, edges: Csr, around: np.ndarray, own: np.ndarray) -> Reported:
         rows = np.flatnonzero(edges.lengths)
         means = neighbour_means(shard.worker, edges.take(rows), around)
         return Reported(sum_of(shard.worker, _products, means, own[rows]), len(rows))
 
-    found = Matrix(sharded, sharded.map(sample, vectors)).gather(moments, vectors, vectors)
+    sample = sharded.map(lambda shard: sampled_edges(shard, _SAMPLE * width, "inference"))
+    found = Matrix(sharded, sample).gather(moments, vectors, vectors)
     squares, products = np.nan_to_num(sharded.fetched_sum(found.parts))
     prior = np.eye(len(squares)) * (_PRIOR * np.trace(squares) / max(found.total, 1) or 1)
     correction = np.linalg.solve(squares + prior, products + prior).astype(np.float32)

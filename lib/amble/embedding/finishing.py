@@ -1,6 +1,7 @@
 """The last pass over a method's vectors, which also measures them for the checks."""
 
 import hashlib
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -35,17 +36,21 @@ def finished(
     fit: Fit,
     rotation: np.ndarray | None = None,
     offsets: ShardedArray[np.ndarray] | None = None,
+    keep: bool = False,
 ) -> Finished:
-    """Rotate the fit's vectors, add the offsets, and zero the isolated ones. They are used up."""
+    """Rotate the fit's vectors, add the offsets, and zero the isolated ones. They are used up.
+
+    With `keep`, the result lasts for later stages.
+    """
     step = partial(_finish, rotation, fit.places_isolated)
-    vectors = sharded.overwrite(step, fit.vectors, *[offsets] if offsets else [])
+    vectors = sharded.overwrite(step, fit.vectors, *[offsets] if offsets else [], keep=keep)
     checksum, sums = vectors.total
     count, squares, lengths, *total = sums
     finite = bool(np.isfinite(sums).all())
     spread = float(1 - np.dot(total, total) / count / squares) if finite and squares else 0.0
     health = Health(int(count), finite, float(lengths / count) if finite else 0.0, spread)
     digest = hashlib.sha256(str(checksum % 2**64).encode()).hexdigest()[:16]
-    return Finished(vectors, digest, health)
+    return Finished(replace(vectors, reports=()) if keep else vectors, digest, health)
 
 
 def _finish(

@@ -53,7 +53,7 @@ def train_afresh(
 
     def train(sharded: ShardedGraph) -> tuple[ShardedArray, dict[str, Any]]:
         fit = method_of(settings).fit(sharded, Training(settings, corpus, features=features))
-        return sharded.kept(finished(sharded, fit).vectors), fit.history
+        return finished(sharded, fit, keep=True).vectors, fit.history
 
     vectors, history = on_shards(executor, graph, shards, train)
     warn_if_approximate(history)

@@ -177,21 +177,17 @@ class ShardedGraph:
         step: Callable[Concatenate[Shard, A, ...], Reported[A] | A],
         array: ShardedArray[A],
         *others: ShardedArray,
+        keep: bool = False,
     ) -> ShardedArray[A]:
         """As `map`, for a step that saves memory by writing over its part of `array`.
 
         That array is used up, and must not be read again.
         """
         result: ShardedArray = self.map(
-            lambda shard, part, *more: step(shard, unmapped(part), *more), array, *others
+            lambda shard, part, *more: step(shard, unmapped(part), *more), array, *others, keep=keep
         )
         use_up(array)
         return result
-
-    def kept(self, array: ShardedArray[A]) -> ShardedArray[A]:
-        """A copy that lasts for later stages, and has no reports."""
-        stored = self.map(lambda _, part: part, array, keep=True)
-        return ShardedArray(stored.cuts, stored.parts)
 
     def map_with(
         self, step: Callable[..., Any], value: Any, *arrays: ShardedArray, keep: bool = False
