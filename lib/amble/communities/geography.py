@@ -22,9 +22,8 @@ from amble.kernels.simd import WIDTH
 
 _SWEEPS = 2
 # A community holds at most about 1 / resolution of the edges, so there are enough to fill the
-# dimensions of a vector. Products are cheap on a small graph, and contracting it only costs detail,
-# so its resolution is higher: `_SMALL` over the number of its vertices.
-_RESOLUTION, _SMALL = 128, 1 << 22
+# dimensions of a vector.
+_RESOLUTION = 128
 LOOSE = 0.15
 """Communities that hold less of the weight are not worth using. Chance gives about 1.5 / degree."""
 _CACHED = 1 << 15  # The rows of so few vertices stay in the cache, in any order.
@@ -83,8 +82,7 @@ def _turns_and_costs(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
 def _first_level(level: Level, turns: np.ndarray) -> tuple[np.ndarray, float, float]:
     """Each vertex's community, numbered in their order; their coverage; and the scale."""
     degrees, scale = whole_degrees(level)
-    resolution = max(_RESOLUTION, _SMALL / len(degrees))
-    groups, coverage = _communities(level, degrees, turns, scale, resolution)
+    groups, coverage = _communities(level, degrees, turns, scale, _RESOLUTION)
     if coverage < LOOSE:
         return groups[:0], coverage, scale
     return _places_of(level, groups, degrees, scale)[groups], coverage, scale
