@@ -30,7 +30,7 @@ def formulas(n, e, shards, executors, chains):
     received = min(e, shards * n) * (shards - 1) // shards
     sampled = min(received, 16_000 * e // n)
     grams = 16 * (chains + 4) * DIMENSIONS**2 * shards
-    vectors = _ROW * ((11 + 3 * chains) * n + sampled)
+    vectors = _ROW * ((8 + 3 * chains) * n + sampled)
     return {
         "default embedding": vectors + (4 * e + 32 * n) * (executors + 11) + grams,
         "partitioned product": _ROW * (3 * n + received) + 8 * e + 8 * received,

@@ -67,6 +67,21 @@ def test_an_overwritten_array_is_not_stored_and_says_so_if_it_is_read(counted):
         whole(sharded, first)
 
 
+def test_an_overwritten_array_is_not_stored_beside_a_result_that_is_kept(counted):
+    sharded, counts = counted
+    first = noise(sharded, 1000)
+    sharded.overwrite(lambda _, rows: np.abs(rows, rows), first, keep=True)
+    assert counts["written"] == pytest.approx(30 * 4000, rel=0.01)
+
+
+def test_the_shards_of_one_process_share_an_opened_array_and_do_not_copy_it(tmp_path):
+    built = sharded_graph_of(tmp_path, random_edges(0), 3)
+    executor = Engine(Settings(engine="local")).executor(built.worker.root)
+    opened = executor.opened(executor.put(np.arange(1000)))
+    seen = ShardedGraph(executor, built.graph, 3).collect(lambda shard: shard.worker.get(opened))
+    assert [np.shares_memory(rows, executor.get(opened)) for rows in seen] == [True] * 3
+
+
 def test_halved_rows_are_near_and_take_half_the_bytes(counted):
     sharded, counts = counted
     sizes = sharded.map(lambda shard: 10 ** (40 * shard.uniform(0, "size", 1) - 20))

@@ -12,6 +12,10 @@ from amble.engine.worker import Item, Result, Worker
 class LocalExecutor(Executor):
     """It runs tasks on threads, and hands work on more than one shard to Spark."""
 
+    @property
+    def runs_jobs(self) -> bool:
+        return False
+
     def map(self, work: Callable[[Worker, Item], Result], items: Iterable[Item]) -> list[Result]:
         self.catch_up()
         worker = Worker(

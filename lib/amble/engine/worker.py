@@ -113,6 +113,11 @@ class Worker:
     replicas: int = 0
     pending: Pending = field(default_factory=Pending, compare=False, repr=False)
 
+    @property
+    def runs_jobs(self) -> bool:
+        """Whether each `map` is a job, so that steps gain by being pickled to share one."""
+        return not self.alone
+
     def catch_up(self) -> None:
         """Run the steps that were put off: see `backlog`. `map` and `exchange` begin with this."""
         pending = self.pending

@@ -183,11 +183,13 @@ class ShardedGraph:
 
         That array is used up, and must not be read again.
         """
-        result: ShardedArray = self.map(
-            lambda shard, part, *more: step(shard, unmapped(part), *more), array, *others, keep=keep
-        )
-        use_up(array)
-        return result
+
+        def writing(shard: Shard, part: A, *more: Any) -> Any:
+            return step(shard, unmapped(part), *more)
+
+        if self._defers:
+            return self._deferred(writing, (array, *others), None, keep, overwrites=True)
+        return self.map(writing, array, *others, keep=keep)
 
     def map_with(
         self, step: Callable[..., Any], value: Any, *arrays: ShardedArray, keep: bool = False
@@ -248,7 +250,7 @@ class ShardedGraph:
 
     @property
     def _defers(self) -> bool:
-        return self.shards > 1 and not self.worker.alone
+        return self.shards > 1 and self.worker.runs_jobs
 
     @property
     def _place(self) -> Callable[[Worker, int], Shard]:
@@ -264,9 +266,12 @@ class ShardedGraph:
         arrays: Sequence[ShardedArray],
         sending: Call | None,
         keep: bool,
+        overwrites: bool = False,
     ) -> ShardedArray:
         call = Call(self.cuts, self._pickled_place, partial(_reported, step), arrays)
         array = defer(self.worker, call, sending, keep)
+        if overwrites:
+            use_up(arrays[0])
         # What is kept may go into a stage's record, and so is made at once.
         return ShardedArray(array.cuts, array.parts, array.reports) if keep else array
 
