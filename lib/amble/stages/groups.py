@@ -46,7 +46,8 @@ class Groups(Stage):
         from amble.engine.plan import MemoryEstimate
 
         graph, entries = run.graph, sum(table.rows for table in run.features)
-        whole = 150 * graph.size.vertices + len(graph.sides) * graph.side_bytes + 150 * entries
+        whole = (150 + 2 * graph.key_bytes) * graph.size.vertices  # Labels are found by their ids.
+        whole += len(graph.sides) * graph.side_bytes + 150 * entries
         if graph.relations:  # Rings are also sought in a copy of each relation's edges.
             whole += (24 + 64 * graph.directed) * graph.size.edges + 128 * graph.size.vertices
         return MemoryEstimate(self.name, whole, whole, 12 * graph.size.vertices)
