@@ -25,6 +25,15 @@ with Engine(Settings()) as engine:
         found = executor.run(lambda worker: worker.map(lambda *_: os.getpid(), range(2)), shards)
         print(os.getpid() in found, "pyspark" in sys.modules)
 """
+LOADED_IN_A_TASK = """
+import sys
+from amble.config import Settings
+from amble.engine import Engine
+
+with Engine(Settings(engine="spark")) as engine:
+    tasks = engine.spark.sparkContext.parallelize([0], 1)
+    print(*tasks.map(lambda _: "amble.graph" in sys.modules).collect())
+"""
 
 
 @pytest.fixture
@@ -53,6 +62,13 @@ def test_auto_starts_spark_only_once_there_are_several_shards(tmp_path):
     command = [sys.executable, "-c", LATE_START, tmp_path]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stdout.splitlines() == ["True False", "False True"], done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is it safe to fork after imports")
+def test_a_local_sessions_workers_start_with_amble_loaded():
+    done = subprocess.run([sys.executable, "-c", LOADED_IN_A_TASK], capture_output=True, text=True)
+    assert done.stdout.split() == ["True"], done.stderr
 
 
 @pytest.mark.parametrize(
