@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -67,6 +67,7 @@ def embed(
             sharded, fit.vectors, earlier, *read_rows(sharded, earlier.vectors, *absence)
         )
     vectors, digest, health = finished(sharded, fit, joining.rotation, joining.offsets, keep=True)
+    fit = replace(fit, vectors=vectors)  # One process then frees those that it held.
 
     found = {"space": digest, **joining.facts, **health._asdict()}
     correction = learn_correction(sharded, vectors, options.dimensions)
