@@ -14,7 +14,7 @@ import numpy as np
 
 from amble.communities import Geography
 from amble.communities.levels import HeldLevel
-from amble.embedding.dense import divided, rewrite
+from amble.embedding.dense import divided, rewrite, rewritten
 from amble.embedding.diffusion.whitening import whitened
 from amble.embedding.lengths import stretched
 from amble.embedding.means import Means
@@ -102,7 +102,7 @@ def _rounds(
     )
     means = Means([edges], sharded.map(lambda _, rows: rows.lengths, edges), factors, halved=True)
     # Means conserve the sum of the vectors times their rows' weights, so each member counts once.
-    vectors = sharded.map(lambda _, rows, factors: rows * factors[:, :1], sums, factors)
+    vectors = rewritten(sharded, lambda rows, factors: rows * factors[:, :1], sums, factors)
     count, entries = sharded.graph.size
     times = int(np.clip(round(EDGES * count / max(entries, 1)), *MEANS))
     for done in range(rounds):
