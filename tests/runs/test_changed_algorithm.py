@@ -52,6 +52,12 @@ def test_a_new_revision_keeps_the_vectors_and_still_notices_another_graph(tmp_pa
         assert likeness(first, night(tmp_path, EDGES, DAY_2, seed=1)) > 0.999
 
 
+def test_a_second_change_of_algorithm_keeps_the_vectors_too(tmp_path):
+    night(tmp_path, EDGES, DAY_1, walks={"count": 10})
+    second = night(tmp_path, EDGES, DAY_2)
+    assert likeness(second, night(tmp_path, EDGES, DAY_3, walks={"count": 10})) > 0.99
+
+
 @pytest.mark.slow
 def test_it_is_the_same_on_several_shards(tmp_path, spark):
     found = []

@@ -24,9 +24,9 @@ class Declaration(NamedTuple):
 
 
 DECLARATIONS = {
-    "diffusion": Declaration("diffusion.fitting", features=True, revision=2),
+    "diffusion": Declaration("diffusion.fitting", features=True, revision=3),
     "walk-diffusion": Declaration(
-        "diffusion.with_walks", walks=True, biased=True, features=True, revision=2
+        "diffusion.with_walks", walks=True, biased=True, features=True, revision=3
     ),
     "deepwalk": Declaration("skipgram", walks=True),
     "node2vec": Declaration("skipgram", walks=True, biased=True),

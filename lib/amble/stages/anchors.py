@@ -96,7 +96,9 @@ class Anchor:
             model = StoredVectors(root, self._named(MODEL), "model", width)
         algorithm = (name := chosen_method(settings)), DECLARATIONS[name].revision
         theirs = self.algorithm, self.facts.history.get("revision", 1)
-        if (files := self._named(OFFSETS)) or theirs != algorithm:
+        if theirs != algorithm:  # Any stored offsets suit only the algorithm that they were for.
+            offsets = StoredVectors(root, (), "model", vectors.width)
+        elif files := self._named(OFFSETS):
             offsets = StoredVectors(root, files, "model", vectors.width)
         history = self.facts.history if warm_start and is_parent else {}
         return Earlier(self.space, vectors, model, int(is_parent), is_parent, history, offsets)
